@@ -1,0 +1,19 @@
+"""Experiments on multi-label and categorical data.
+
+The public names are those of ``mlx.datasets``, ``mlx.classifiers``, ``mlx.editing``,
+``mlx.symbolic``, ``mlx.metrics`` and ``mlx.errors`` that each lists in ``__all__``.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+__version__ = "0.1.0"
+
+_PUBLIC_MODULES = ("classifiers", "datasets", "editing", "errors", "metrics", "symbolic")
+
+
+def __getattr__(name: str) -> ModuleType:
+    # Loaded on first use, because scikit-learn takes seconds to import.
+    if name in _PUBLIC_MODULES:
+        return import_module(f"mlx.{name}")
+    raise AttributeError(f"module 'mlx' has no attribute {name!r}")

@@ -1,0 +1,67 @@
+"""The ``mlx`` command."""
+
+import sys
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from mlx import __version__
+from mlx.errors import MlxError, suggestion
+
+# Each is the function `command` of the module of that name, imported only when it is called.
+_COMMANDS = {
+    "init": "Write a starter config that runs as it is, offline.",
+    "run": "Run the experiments that configs describe.",
+    "stats": "Describe datasets: size, LCard, LDen, DL and likely trouble.",
+    "edit": "Find mislabelled rows and write the data without them.",
+    "predict": "Fit a study's winner on all labelled rows and label new ones.",
+    "report": "Rebuild the tables, figures and page of a result folder.",
+    "datasets": "List the catalogue, or download from it.",
+    "methods": "List editors and classifiers, with their parameters.",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            if ctx.resilient_parsing:
+                return None
+            ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, _COMMANDS)}")
+        return import_module(f"mlx.cli.{cmd_name}").command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from mlx.cli.terminal import notice
+
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = lambda message, *_, **__: notice(str(message), "Warning")
+                return super().invoke(ctx)
+        except MlxError as error:
+            notice(str(error), "Error")
+            ctx.exit(2)
+        except MemoryError:
+            notice("Out of memory. Use fewer rows or features, or a larger machine.", "Error")
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="mlx")
+def cli() -> None:
+    """Experiments on multi-label and categorical data."""
+
+
+def main() -> None:
+    # A name that the terminal's encoding lacks must not end in a traceback.
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    cli(prog_name="mlx")

@@ -1,0 +1,69 @@
+"""Terminal output in which users' text is never markup or an escape sequence."""
+
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {"Error": "red", "Warning": "yellow", "Note": "cyan"}
+
+
+def plain(text: object) -> str:
+    """Spell out control characters, so that text from a file cannot drive the terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], str(text))
+
+
+def notice(message: str, kind: str = "Note") -> None:
+    """One message on standard error; ``kind`` is Error, Warning or Note."""
+    text = f"{kind}: {plain(message)}"
+    if sys.stderr.isatty():
+        wrapper = textwrap.TextWrapper(
+            shutil.get_terminal_size().columns,
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        text = "\n".join(map(wrapper.fill, text.split("\n")))
+    click.echo(click.style(kind, fg=_COLOURS[kind], bold=True) + text[len(kind) :], err=True)
+
+
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+def print_table(
+    header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1, title: str = ""
+) -> None:
+    """Print a table whose first ``left`` columns are text, which folds when space is short.
+
+    A cell is shown as plain text, unless it is already a ``rich.text.Text``.
+    """
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for position, name in enumerate(header):
+        is_text = position < left
+        table.add_column(
+            Text(plain(name)),
+            justify="left" if is_text else "right",
+            no_wrap=not is_text,
+            overflow="fold",
+        )
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else Text(plain(cell)) for cell in row))
+    out = console()
+    if title:
+        out.print(Text(plain(title), style="bold"))
+    out.print(table)

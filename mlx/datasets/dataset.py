@@ -1,0 +1,117 @@
+"""A dataset in memory."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from mlx.arrays import Array, Matrix, dense, fingerprint
+from mlx.errors import MlxError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A column of ``X``. ``categories[code]`` names a nominal value; None means numeric."""
+
+    name: str
+    categories: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """Rows with their labels.
+
+    Attributes
+    ----------
+    X : ndarray or CSR array of shape (rows, features)
+        Numbers and category codes as float64, NaN where missing.
+    Y : ndarray of shape (rows, labels) or (rows,)
+        A 0/1 matrix for multi-label data; for single-label data, indices into ``label_names``.
+    n_train : int or None
+        How many of the first rows are the training part, if the data has a split of its own.
+    aside : dict of str to ndarray of shape (rows,)
+        The cells, as text, of the columns that are not in ``X``: dropped ones and ``text``.
+    text : tuple of str
+        The columns of ``aside`` that hold free text to learn from.
+    notices : tuple of str
+        What the reader wants the user to know.
+    """
+
+    name: str
+    X: Matrix
+    Y: Array
+    features: tuple[Feature, ...]
+    label_names: tuple[str, ...]
+    n_train: int | None = None
+    aside: dict[str, Array] = field(default_factory=dict)
+    text: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.Y)
+
+    def __repr__(self) -> str:
+        kind = "labels" if self.multilabel else "classes"
+        return (
+            f"<Dataset {self.name!r}: {len(self)} rows, {len(self.features)} features, "
+            f"{len(self.label_names)} {kind}>"
+        )
+
+    @property
+    def multilabel(self) -> bool:
+        return self.Y.ndim == 2
+
+    @property
+    def feature_names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @property
+    def nominal(self) -> Array:
+        """Which columns of ``X`` are category codes: the ``nominal`` argument of an estimator."""
+        return np.array([feature.categories is not None for feature in self.features], dtype=bool)
+
+    @property
+    def label_matrix(self) -> Array:
+        """The labels as a boolean (rows, labels) matrix, for either kind of data."""
+        if self.multilabel:
+            return self.Y.astype(bool)
+        return self.Y[:, None] == np.arange(len(self.label_names))
+
+    @cached_property
+    def checksum(self) -> str:
+        """A digest of the features, labels and text: all that a method can learn from."""
+        texts = [self.aside[name] for name in self.text]
+        return fingerprint(self.X, self.Y, self.nominal, len(self.label_names), *texts)
+
+    def take(self, rows: Array) -> Self:
+        """The rows at these indices."""
+        aside = {name: cells[rows] for name, cells in self.aside.items()}
+        return replace(self, X=self.X[rows], Y=self.Y[rows], aside=aside, n_train=None)
+
+    def train_test(self) -> tuple[Self, Self]:
+        """The two parts of the data's own split."""
+        if self.n_train is None:
+            raise MlxError(
+                f"{self.name} was loaded without a train/test split. "
+                "Pass split=True for a catalogue name, or test= for a pair of files."
+            )
+        rows = np.arange(len(self))
+        return self.take(rows[: self.n_train]), self.take(rows[self.n_train :])
+
+    def frame(self) -> "pd.DataFrame":
+        """``X`` as a dense data frame whose nominal columns are categorical."""
+        import pandas as pd
+
+        columns = {
+            feature.name: cells
+            if feature.categories is None
+            else pd.Categorical.from_codes(
+                np.nan_to_num(cells, nan=-1).astype(int), list(feature.categories)
+            )
+            for feature, cells in zip(self.features, dense(self.X).T, strict=True)
+        }
+        return pd.DataFrame(columns)

@@ -1,0 +1,92 @@
+"""Writing files whole or not at all, and CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from mlx.errors import MlxError
+
+# An apostrophe in front makes a spreadsheet show such a cell as text. Cells that already look
+# guarded get one more, so that reading can always take one off.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a read-only folder into one message."""
+    try:
+        yield
+    except OSError as error:
+        raise MlxError(
+            f"Cannot write {path}: {error.strerror or error}. "
+            "Free some space or choose another place; earlier files are unharmed."
+        ) from error
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Replace ``path`` in one step, making its folder if need be."""
+    temporary = path.with_name(f".{path.name[:100]}.{os.getpid()}.tmp")
+    with writing(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+            temporary.replace(path)
+        except BaseException:
+            with suppress(OSError):
+                temporary.unlink()
+            raise
+
+
+def guard_cell(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def unguard_cell(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, float):
+        if math.isnan(value):
+            return ""
+        return f"{value:.6e}" if 0 < abs(value) < 1e-5 else f"{value:.9f}"
+    return guard_cell(str(value))
+
+
+def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = None) -> str:
+    """Rows as CSV. None and NaN are empty cells, and no text can act as a formula."""
+    if columns is None:
+        rows = list(rows)
+        columns = list({column: None for row in rows for column in row})
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(guard_cell, columns))
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return out.getvalue()
+
+
+def write_csv(
+    path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = None
+) -> None:
+    write_file(path, csv_text(rows, columns))
+
+
+def read_csv(path: Path) -> list[dict[str, str]]:
+    """Read back what ``write_csv`` wrote, every cell as text."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            header, *rows = ([unguard_cell(cell) for cell in row] for row in csv.reader(file))
+        return [dict(zip(header, row, strict=True)) for row in rows if row]
+    except OSError as error:
+        raise MlxError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, csv.Error) as error:
+        raise MlxError(f"{path} is damaged. Run the study again to rewrite it.") from error
