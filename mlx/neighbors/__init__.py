@@ -1,0 +1,1 @@
+"""The one exact nearest-neighbour search."""

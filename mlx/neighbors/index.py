@@ -1,0 +1,191 @@
+"""Exact nearest neighbours: screen by matrix products, then settle the candidates directly."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from threadpoolctl import ThreadpoolController
+
+from mlx import context
+from mlx.arrays import Array, Matrix, dense, is_sparse, squared_norms
+from mlx.neighbors.screen import Screen
+
+BLOCK_CELLS = 2**21
+_THREADED_PAIRS = 3 * 10**7
+_TIE = 1e-9
+_FLOAT32_NORM = 1e30
+
+
+class Neighbors(NamedTuple):
+    """Training rows and their distances, both (queries, k), nearest first."""
+
+    indices: Array
+    distances: Array
+
+    def first(self, k: int) -> "Neighbors":
+        return Neighbors(self.indices[:, :k], self.distances[:, :k])
+
+
+class _Points(NamedTuple):
+    exact: Matrix
+    # Under cosine, the rows without a direction.
+    blank: Array
+    whole: bool
+
+
+def tie_ranks(n_rows: int, ties: str, seed: int | None) -> Array:
+    """Among rows at one distance, the one of the lowest rank comes first."""
+    if ties == "index":
+        return np.arange(n_rows)
+    return np.argsort(np.random.default_rng(seed).permutation(n_rows))
+
+
+class NeighborIndex:
+    """Searches training points. No result depends on block size or thread count.
+
+    ``whole`` promises that squared Euclidean distances are whole numbers, so that rounding can
+    stand in for computing them again.
+    """
+
+    def __init__(self, points: Matrix, distance: str, ranks: Array, whole: bool = False) -> None:
+        self.ranks = ranks
+        self._cosine = distance == "cosine"
+        self._train = self._prepare(points, whole)
+        # Short vectors round less, which narrows the screen.
+        self._centre = None if self._cosine or is_sparse(points) else points.mean(axis=0)
+        self._screens: dict[Any, Screen] = {}
+
+    def __len__(self) -> int:
+        return len(self.ranks)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_screens": {}}
+
+    def query(self, points: Matrix, k: int, whole: bool = False) -> Neighbors:
+        """The k nearest training rows of new points."""
+        if is_sparse(self._train.exact) and not is_sparse(points):
+            points = sparse.csr_array(points)
+        elif not is_sparse(self._train.exact):
+            points = dense(points)
+        return self._search(self._prepare(points, whole), np.arange(points.shape[0]), k)
+
+    def leave_one_out(
+        self, k: int, rows: Array | None = None, barred: Array | None = None
+    ) -> Neighbors:
+        """The k nearest other rows of all training rows, or of some, never a ``barred`` one."""
+        rows = np.arange(len(self)) if rows is None else rows
+        return self._search(self._train, rows, k, barred, leave_out=True)
+
+    def _prepare(self, points: Matrix, whole: bool) -> _Points:
+        if not self._cosine:
+            return _Points(points, np.zeros(points.shape[0], bool), whole)
+        lengths = np.sqrt(squared_norms(points))
+        blank = lengths == 0
+        lengths[blank] = 1
+        if not is_sparse(points):
+            return _Points(points / lengths[:, None], blank, False)
+        unit = points.copy()
+        unit.data /= np.repeat(lengths, np.diff(unit.indptr))
+        return _Points(unit, blank, False)
+
+    def _for_screen(self, points: Matrix) -> tuple[Matrix, Array]:
+        if self._cosine:
+            # Calling a blank row's length 1 puts it at cosine distance 1 from every row.
+            return points, np.ones(points.shape[0])
+        points = points if self._centre is None else points - self._centre
+        return points, squared_norms(points)
+
+    def _screen(self, dtype: Any) -> Screen:
+        if dtype not in self._screens:
+            points, norms = self._for_screen(self._train.exact)
+            fits = norms.max() < _FLOAT32_NORM
+            self._screens[dtype] = Screen(points, norms, dtype if fits else np.float64)
+        return self._screens[dtype]
+
+    def _search(
+        self,
+        source: _Points,
+        rows: Array,
+        k: int,
+        barred: Array | None = None,
+        leave_out: bool = False,
+    ) -> Neighbors:
+        found = Neighbors(np.empty((len(rows), k), np.int32), np.empty((len(rows), k)))
+        step = min(max(BLOCK_CELLS // len(self), 128), 256, BLOCK_CELLS)
+        self._screen(np.float32)
+
+        def search_block(start: int) -> None:
+            block = rows[start : start + step]
+            queries = _Points(source.exact[block], source.blank[block], source.whole)
+            query, row, squared = self._candidates(queries, k, block if leave_out else None, barred)
+            chosen = _nearest(query, self.ranks[row], squared, len(self), len(block), k)
+            found.indices[start : start + step] = row[chosen]
+            squared = squared[chosen]
+            found.distances[start : start + step] = squared / 2 if self._cosine else squared**0.5
+
+        starts = range(0, len(rows), step)
+        threaded = len(rows) * len(self) > _THREADED_PAIRS
+        for done, _ in enumerate(_map(search_block, starts, threaded), 1):
+            context.progress("neighbours", done / len(starts))
+        return found
+
+    def _candidates(
+        self, queries: _Points, k: int, own: Array | None, barred: Array | None
+    ) -> tuple[Array, Array, Array]:
+        """(query, training row, exact squared distance) of all that may be among the nearest."""
+        points, norms = self._for_screen(queries.exact)
+        for dtype in (np.float32, np.float64) if norms.max() < _FLOAT32_NORM else (np.float64,):
+            query, row, rough, error = self._screen(dtype).candidates(points, norms, k, own, barred)
+            if queries.whole and self._train.whole and error < 0.1:
+                return query, row, np.abs(np.rint(rough))
+            # So many candidates suggest features of very different sizes, which float32 blurs.
+            if len(query) <= len(norms) * max(4 * k, len(self) // 20):
+                break
+        return query, row, self._squared_distances(queries, query, row)
+
+    def _squared_distances(self, queries: _Points, query: Array, row: Array) -> Array:
+        train = self._train.exact
+        squared = np.full(len(query), 2.0)
+        pairs = np.flatnonzero(~(queries.blank[query] | self._train.blank[row]))
+        step = max(1, (2**19 if is_sparse(train) else 2**16) * len(self) // max(train.size, 1))
+        for start in range(0, len(pairs), step):
+            chunk = pairs[start : start + step]
+            difference = train[row[chunk]]
+            difference -= queries.exact[query[chunk]]
+            squared[chunk] = squared_norms(difference)
+        if self._cosine:
+            # Parallel rows differ by rounding alone.
+            squared[squared < 1e-24] = 0
+        return squared
+
+
+def _nearest(
+    query: Array, rank: Array, squared: Array, n_rows: int, n_queries: int, k: int
+) -> Array:
+    """(queries, k) positions of the winning candidates: by distance, then by tie rank."""
+    order = np.argsort(squared)
+    order = order[np.argsort(query[order].astype(np.int16), kind="stable")]
+    query, squared = query[order], squared[order]
+    starts_group = np.ones(len(order), bool)
+    starts_group[1:] = (query[1:] != query[:-1]) | (np.diff(squared) > _TIE * squared[1:])
+    if not starts_group.all():
+        order = order[np.argsort(starts_group.cumsum() * n_rows + rank[order])]
+    return order[np.searchsorted(query, np.arange(n_queries))[:, None] + np.arange(k)]
+
+
+def _map(work: Callable[[int], None], starts: range, threaded: bool) -> Iterator[None]:
+    """Give the BLAS threads a block each, so that the work between products is shared too."""
+    blas = ThreadpoolController().select(user_api="blas") if threaded else None
+    threads = min((pool["num_threads"] for pool in blas.info()), default=1) if blas else 1
+    if blas is None or threads == 1:
+        yield from map(work, starts)
+        return
+    # Each thread holds a block of products, so more would cost much memory for little gain.
+    pool = ThreadPoolExecutor(min(threads, 8))
+    try:
+        with blas.limit(limits=1):
+            yield from pool.map(work, starts)
+    finally:
+        pool.shutdown(cancel_futures=True)

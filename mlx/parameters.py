@@ -1,0 +1,56 @@
+"""Rules for estimators' parameters, shared by ``fit`` and the checking of configs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from mlx.errors import MlxError, suggestion
+
+
+@dataclass(frozen=True)
+class Rule:
+    allowed: str
+    accepts: Callable[[Any], bool]
+    words: tuple[str, ...] = ()
+
+    def __or__(self, other: "Rule") -> "Rule":
+        return Rule(
+            f"{self.allowed}, or {other.allowed}",
+            lambda value: self.accepts(value) or other.accepts(value),
+            self.words + other.words,
+        )
+
+    def check(self, name: str, value: Any) -> None:
+        if not self.accepts(value):
+            hint = suggestion(value, self.words) if isinstance(value, str) else ""
+            raise MlxError(f"{name} must be {self.allowed}; got {value!r}.{hint}")
+
+
+def one_of(*words: str) -> Rule:
+    *others, last = map(repr, words)
+    allowed = f"{', '.join(others)} or {last}" if others else last
+    return Rule(allowed, lambda value: isinstance(value, str) and value in words, words)
+
+
+def number(allowed: str, holds: Callable[[Any], bool], kind: type = Real) -> Rule:
+    def accepts(value: Any) -> bool:
+        if isinstance(value, bool) or not isinstance(value, kind):
+            return False
+        size: Any = value
+        return -1e300 < size < 1e300 and math.isfinite(size) and holds(value)
+
+    return Rule(allowed, accepts)
+
+
+COUNT = number("a whole number from 1", lambda value: value >= 1, Integral)
+POSITIVE = number("a number above 0", lambda value: value > 0)
+NON_NEGATIVE = number("a number from 0", lambda value: value >= 0)
+SHARE = number("a share from 0 to 1", lambda value: 0 <= value <= 1)
+BOOLEAN = Rule("true or false", lambda value: isinstance(value, bool | np.bool_))
+UNSET = Rule("unset", lambda value: value is None)
+SEED = number("a whole number from 0", lambda value: 0 <= value < 2**32, Integral) | UNSET
+SCALE = one_of("minmax", "standard", "none")

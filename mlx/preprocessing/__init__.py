@@ -1,0 +1,1 @@
+"""From raw features to points, with everything fitted on the training rows alone."""

@@ -1,0 +1,124 @@
+"""Rows as points, so that plain Euclidean geometry gives the wanted distances."""
+
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from mlx import context
+from mlx.arrays import Array, Matrix, dense, is_sparse, parts
+from mlx.preprocessing.categories import Categories
+from mlx.preprocessing.scaling import Scaler
+from mlx.preprocessing.table import Table
+
+Coding = Literal["overlap", "smoothed", "one-hot"]
+
+
+class _NominalCoder:
+    """An attribute of two categories is one column, and one of more is a column a category."""
+
+    def __init__(self, categories: Categories, coding: Coding, bandwidth: Array | None) -> None:
+        self.categories = categories
+        owner, sizes = categories.attribute, categories.sizes
+        is_first = np.arange(len(owner)) == categories.first[owner]
+        has_column = ~(is_first & ((sizes == 2) | categories.implicit)[owner])
+        height = np.ones(len(sizes))
+        if coding == "overlap":
+            height[sizes > 2] = np.sqrt(0.5)
+        elif coding == "smoothed":
+            assert bandwidth is not None
+            height = (1 - bandwidth) * np.select([sizes > 2, sizes == 2], [1, np.sqrt(2)], 0)
+
+        self.columns = np.flatnonzero(has_column)
+        owners = owner[self.columns]
+        self.heights = height[owners]
+        # Where a category that training never saw goes. Smoothed: amid the known ones. Overlap:
+        # at distance 1 from each of them, by stepping aside into one more column.
+        m = sizes[owners]
+        share = {"smoothed": 1 / m, "overlap": 0.5 * (m == 2), "one-hot": 0 * m}[coding]
+        self.unseen_place = sparse.csr_array(
+            (share * self.heights, (owners, np.arange(len(owners)))), (len(sizes), len(owners))
+        )
+        self.unseen_aside = None
+        if coding == "overlap":
+            self.unseen_aside = np.select([sizes > 2, sizes == 2], [0.5, 0.75], categories.implicit)
+
+    def transform(self, codes: Matrix) -> list[Matrix]:
+        seen, unseen = self.categories.locate(codes)
+        points = seen[:, self.columns]
+        points.data *= self.heights[points.indices]
+        if unseen.nnz:
+            points = points + unseen @ self.unseen_place
+        if self.unseen_aside is None:
+            return [points]
+        return [points, np.sqrt(unseen @ self.unseen_aside)[:, None]]
+
+
+class Space:
+    """Scaled numeric features, then coded nominal ones.
+
+    Parameters
+    ----------
+    coding : what two different categories add to the squared distance
+        ``overlap``: 1. ``smoothed``: 2(1 - bandwidth)², as in KDTM's embedding. ``one-hot``:
+        whatever plain 0/1 columns give; an unseen category is all zeros.
+    any_origin : bool
+        Whether only differences between points will be used.
+    """
+
+    def __init__(
+        self, table: Table, scale: str, coding: Coding, bandwidth: Array | None, any_origin: bool
+    ) -> None:
+        self._scaler = self._coder = None
+        self._overlap = coding == "overlap"
+        if not table.nominal.all():
+            self._scaler = Scaler(table.numeric_part(), scale, any_origin)
+        if table.nominal.any():
+            self._coder = _NominalCoder(table.categories, coding, bandwidth)
+
+    def transform(self, table: Table) -> Matrix:
+        """Points, dense or CSR as suits their density."""
+        return self.transform_and_inspect(table)[0]
+
+    def transform_and_inspect(self, table: Table) -> tuple[Matrix, bool]:
+        """Points, and whether their squared distances to such training rows are whole numbers."""
+        blocks, whole = [], self._overlap or self._coder is None
+        if self._scaler is not None:
+            blocks.append(self._scaler.transform(table.numeric_part()))
+            cells = parts(blocks[0])[0]
+            whole = whole and all((part == np.rint(part)).all() for part in (cells[:8], cells))
+        if self._coder is not None:
+            blocks += self._coder.transform(table.nominal_part())
+        return _join(blocks, len(table)), whole
+
+
+def _join(blocks: list[Matrix], n_rows: int) -> Matrix:
+    width = sum(block.shape[1] for block in blocks)
+    if width == 0:
+        return np.zeros((n_rows, 1))
+    stored = sum(block.size for block in blocks)
+    if stored >= 0.2 * n_rows * width:
+        return dense(blocks[0]) if len(blocks) == 1 else np.hstack([dense(b) for b in blocks])
+    blocks = [block if is_sparse(block) else sparse.csr_array(block) for block in blocks]
+    points = sparse.hstack(blocks, format="csr")
+    points.eliminate_zeros()
+    points.sort_indices()
+    # libsvm and liblinear take only 32-bit indices.
+    points.indices, points.indptr = points.indices.astype(np.int32), points.indptr.astype(np.int32)
+    return points
+
+
+def fit_space(
+    table: Table,
+    scale: str,
+    coding: Coding = "overlap",
+    bandwidth: Array | None = None,
+    any_origin: bool = False,
+) -> tuple[Space, Matrix]:
+    """A space fitted on these rows, and the rows as points in it."""
+
+    def compute() -> tuple[Space, Matrix]:
+        space = Space(table, scale, coding, bandwidth, any_origin)
+        return space, space.transform(table)
+
+    return context.shared(compute, "space", table, scale, coding, bandwidth, any_origin)
