@@ -1,0 +1,7 @@
+"""Classifiers for single-label and multi-label data, in scikit-learn's style."""
+
+from mlx.classifiers.edited import EditedClassifier
+from mlx.classifiers.evidential_knn import EvidentialKNN
+from mlx.classifiers.ml_knn import MLkNN
+
+__all__ = ["EditedClassifier", "EvidentialKNN", "MLkNN"]

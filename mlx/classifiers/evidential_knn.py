@@ -1,0 +1,170 @@
+"""The evidential kNN rule: neighbours as evidence, combined by Dempster's rule."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from mlx.arrays import Array
+from mlx.classifiers.base import ProbabilityClassifier
+from mlx.classifiers.neighborhood import NEIGHBORHOOD_RULES, Neighborhood
+from mlx.neighbors.index import Neighbors
+from mlx.parameters import COUNT, NON_NEGATIVE, number, one_of
+from mlx.preprocessing.table import Table
+from mlx.targets import Targets, label_sets
+
+DEFAULT_ALPHA = 0.95
+_AUTO_K = (1, 3, 5, 7, 10, 15, 20, 30)
+_AUTO_GAMMA_FACTORS = (1, 0.5, 2, 4, 8)
+
+
+def scale_gamma(distances: Array) -> float:
+    mean = float(distances.mean())
+    return 1 / mean if mean > 0 else 1.0
+
+
+class Evidence:
+    """The label sets of the training rows, and what neighbours among them say."""
+
+    def __init__(self, labels: Array) -> None:
+        self._set_of_row = label_sets(labels)
+        representatives = np.unique(self._set_of_row, return_index=True)[1]
+        self._sets = sparse.csr_array(labels[representatives]).astype(float)
+
+    def combine(self, neighbors: Neighbors, alpha: float, gamma: float) -> tuple[Array, ...]:
+        """Return (mass for > mass against, mass for), both (rows, labels), and m(Ω), (rows, 1)."""
+        n_rows, k = neighbors.indices.shape
+        sets = self._set_of_row[neighbors.indices]
+        order = np.argsort(sets, axis=1, kind="stable")
+        sets = np.take_along_axis(sets, order, axis=1)
+        log_mass = np.log(alpha) - gamma * np.take_along_axis(neighbors.distances, order, axis=1)
+
+        # A set's weight is exp(a) - 1, where a sums -log(1 - mass) over its neighbours. Logarithms
+        # keep that from overflowing for a large k, and from vanishing for a far-away row.
+        mass = np.maximum(np.exp(log_mass), 1e-300)
+        log_term = log_mass + np.log(-np.log1p(-mass) / mass)
+        opens_set = np.ones((n_rows, k), bool)
+        opens_set[:, 1:] = sets[:, 1:] != sets[:, :-1]
+        starts = np.flatnonzero(opens_set)
+        log_a = np.logaddexp.reduceat(log_term.ravel(), starts)
+        a = np.maximum(np.exp(log_a), 1e-300)
+        log_weight = log_a + a + np.log(-np.expm1(-a) / a)
+
+        bounds = np.concatenate([[0], opens_set.sum(axis=1).cumsum()])
+        peak = np.maximum.reduceat(log_weight, bounds[:-1])
+        weight = np.exp(log_weight - peak[starts // k])
+        total = np.add.reduceat(weight, bounds[:-1])
+        weights = sparse.csr_array(
+            (weight / total[starts // k], sets.ravel()[starts], bounds),
+            shape=(n_rows, self._sets.shape[0]),
+        )
+        share_for = (weights @ self._sets).toarray()
+        # Evidence that is even but for rounding is not a majority.
+        majority = share_for > 0.5 + 1e-12
+        log_total = (peak + np.log(total))[:, None]
+        log_all = np.logaddexp(0, log_total)
+        share_for *= np.exp(log_total - log_all)
+        return majority, share_for, np.exp(-log_all)
+
+    def judge(
+        self, neighbors: Neighbors, alpha: float, gamma: float, frequency: Array
+    ) -> tuple[Array, Array]:
+        """Which labels have more mass for than against, and the scores."""
+        majority, scores, ignorance = self.combine(neighbors, alpha, gamma)
+        scores += ignorance * frequency
+        return majority, np.minimum(scores, 1, out=scores)
+
+
+class EvidentialKNN(ProbabilityClassifier):
+    """Each neighbour puts the mass ``alpha * exp(-gamma * distance)`` on its own label set.
+
+    Parameters
+    ----------
+    k : int or "auto"
+        The number of neighbours. "auto" takes the best by leave-one-out accuracy.
+    alpha : float
+        The mass of a neighbour at distance 0.
+    gamma : float, "scale" or "auto"
+        "scale" is 1 / (the mean training distance to the k neighbours); "auto" takes the
+        multiple of that with the best leave-one-out accuracy.
+    distance, nominal_distance, ties, nominal, scale, random_state
+        As for :class:`MLkNN`.
+
+    Attributes
+    ----------
+    k_ : int
+    gamma_ : float
+        The values in use.
+
+    Examples
+    --------
+    >>> X = [["red", 1.0], ["red", 1.2], ["blue", 3.0], ["blue", 3.5]]
+    >>> model = EvidentialKNN(k=2).fit(X, ["cherry", "cherry", "plum", "plum"])
+    >>> model.predict([["blue", 2.9]]).tolist()
+    ['plum']
+    """
+
+    _rules: ClassVar = {
+        "k": COUNT | one_of("auto"),
+        "alpha": number("above 0 and below 1", lambda value: 0 < value < 1),
+        "gamma": NON_NEGATIVE | one_of("scale", "auto"),
+        **NEIGHBORHOOD_RULES,
+    }
+
+    def __init__(
+        self,
+        k: int | str = 10,
+        *,
+        alpha: float = DEFAULT_ALPHA,
+        gamma: float | str = "scale",
+        distance: str = "euclidean",
+        nominal_distance: str = "overlap",
+        ties: str = "shuffle",
+        nominal: Any = "auto",
+        scale: str = "minmax",
+        random_state: int | None = 0,
+    ) -> None:
+        self.k = k
+        self.alpha = alpha
+        self.gamma = gamma
+        self.distance = distance
+        self.nominal_distance = nominal_distance
+        self.ties = ties
+        self.nominal = nominal
+        self.scale = scale
+        self.random_state = random_state
+
+    def _fit(self, table: Table, targets: Targets) -> None:
+        self._neighborhood = Neighborhood(self, table)
+        self._evidence = Evidence(targets.matrix)
+        if isinstance(self.k, str):
+            sizes = [k for k in _AUTO_K if k < len(table)]
+        else:
+            sizes = [self._neighborhood.usable_k(self.k)]
+            if not isinstance(self.gamma, str):
+                self.k_, self.gamma_ = sizes[0], float(self.gamma)
+                return
+        neighbors = self._neighborhood.leave_one_out(max(sizes))
+        settings = [(k, gamma) for k in sizes for gamma in self._gammas(neighbors.first(k))]
+
+        def accuracy(setting: tuple[int, float]) -> float:
+            predicted, _ = self._judge(neighbors.first(setting[0]), setting[1])
+            both, either = predicted & targets.matrix, predicted | targets.matrix
+            size = either.sum(axis=1)
+            return np.where(size == 0, 1, both.sum(axis=1) / np.maximum(size, 1)).mean()
+
+        self.k_, self.gamma_ = max(settings, key=accuracy) if len(settings) > 1 else settings[0]
+
+    def _gammas(self, neighbors: Neighbors) -> list[float]:
+        if not isinstance(self.gamma, str):
+            return [float(self.gamma)]
+        factors = _AUTO_GAMMA_FACTORS if self.gamma == "auto" else (1,)
+        return [factor * scale_gamma(neighbors.distances) for factor in factors]
+
+    def _judge(self, neighbors: Neighbors, gamma: float) -> tuple[Array, Array]:
+        targets = self._targets
+        majority, scores = self._evidence.judge(neighbors, self.alpha, gamma, targets.frequency)
+        return targets.decide(scores, majority), scores
+
+    def _predict(self, table: Table) -> tuple[Array, Array]:
+        return self._judge(self._neighborhood.query(table, self.k_), self.gamma_)

@@ -1,0 +1,104 @@
+"""ML-kNN (Zhang and Zhou, 2007)."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlx.arrays import Array
+from mlx.classifiers.base import ProbabilityClassifier
+from mlx.classifiers.neighborhood import NEIGHBORHOOD_RULES, Neighborhood, neighbor_votes
+from mlx.parameters import COUNT, POSITIVE
+from mlx.preprocessing.table import Table
+from mlx.targets import Targets
+
+
+def posterior_table(labels: Array, votes: Array, k: int, smoothing: float) -> Array:
+    """(k + 1, labels): the probability of a label, given how many neighbours have it."""
+    n_rows, n_labels = labels.shape
+    tally = np.zeros((2, k + 1, n_labels))
+    step = max(1, 2**20 // n_labels)
+    for start in range(0, n_rows, step):
+        rows = slice(start, start + step)
+        cell = (labels[rows] * (k + 1) + votes[rows]) * n_labels + np.arange(n_labels)
+        tally += np.bincount(cell.ravel(), minlength=tally.size).reshape(tally.shape)
+    sizes = tally.sum(axis=1, keepdims=True)
+    prior = (smoothing + sizes) / (2 * smoothing + n_rows)
+    off, on = prior * (smoothing + tally) / (smoothing * (k + 1) + sizes)
+    return on / (on + off)
+
+
+def look_up(table: Array, votes: Array) -> tuple[Array, Array]:
+    """Which posteriors are above one half, and the posteriors."""
+    scores = table[votes, np.arange(table.shape[1])]
+    return scores > 0.5 + 1e-12, scores
+
+
+class MLkNN(ProbabilityClassifier):
+    """For each label, the posterior given how many of a row's k neighbours have that label.
+
+    Parameters
+    ----------
+    k : int
+        The number of neighbours.
+    smoothing : float
+        Added to every count.
+    distance : "euclidean" or "cosine"
+    nominal_distance : "overlap" or "kdtm"
+        Two different categories add 1 to the squared distance, or 2(1 - λ)².
+    ties : "shuffle" or "index"
+        Rows at one distance are taken in a seeded random order, or in the order given.
+    nominal : "auto", "all", boolean mask of shape (features,) or list of column names
+        Which columns hold categories. A data frame's categorical, string and boolean columns
+        always do; under "auto" no others.
+    scale : "minmax", "standard" or "none"
+        How numeric features are scaled, by the training rows.
+    random_state : int or None
+        Seeds the tie order.
+
+    Attributes
+    ----------
+    posterior_ : ndarray of shape (k + 1, labels)
+        The probability of each label for each count of neighbours that have it.
+
+    Examples
+    --------
+    >>> X = [[0.0], [0.1], [0.2], [0.8], [0.9], [1.0]]
+    >>> Y = [[1, 0], [1, 0], [1, 0], [1, 1], [1, 1], [1, 1]]
+    >>> MLkNN(k=2).fit(X, Y).predict([[0.05], [0.95]]).tolist()
+    [[1, 0], [1, 1]]
+    """
+
+    _rules: ClassVar = {"k": COUNT, "smoothing": POSITIVE, **NEIGHBORHOOD_RULES}
+
+    def __init__(
+        self,
+        k: int = 10,
+        *,
+        smoothing: float = 1.0,
+        distance: str = "euclidean",
+        nominal_distance: str = "overlap",
+        ties: str = "shuffle",
+        nominal: Any = "auto",
+        scale: str = "minmax",
+        random_state: int | None = 0,
+    ) -> None:
+        self.k = k
+        self.smoothing = smoothing
+        self.distance = distance
+        self.nominal_distance = nominal_distance
+        self.ties = ties
+        self.nominal = nominal
+        self.scale = scale
+        self.random_state = random_state
+
+    def _fit(self, table: Table, targets: Targets) -> None:
+        self._neighborhood = Neighborhood(self, table)
+        k = self._neighborhood.usable_k(self.k)
+        votes = neighbor_votes(targets.matrix, self._neighborhood.leave_one_out(k).indices)
+        self.posterior_ = posterior_table(targets.matrix, votes, k, self.smoothing)
+
+    def _predict(self, table: Table) -> tuple[Array, Array]:
+        neighbors = self._neighborhood.query(table, len(self.posterior_) - 1)
+        votes = neighbor_votes(self._targets.matrix, neighbors.indices)
+        likely, scores = look_up(self.posterior_, votes)
+        return self._targets.decide(scores, likely), scores

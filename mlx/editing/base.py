@@ -1,0 +1,75 @@
+"""What our editors have in common."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.utils import Tags
+
+from mlx.arrays import Array, is_sparse
+from mlx.classifiers.neighborhood import Neighborhood
+from mlx.estimator import TableEstimator
+from mlx.preprocessing.table import Table
+from mlx.targets import Targets
+
+
+class Verdict(NamedTuple):
+    """An editor's findings. Label matrices are boolean, and all have a row for each given row."""
+
+    keep: Array
+    suspicion: Array
+    suggested: Array
+    # The labels to train on, if they are not the given ones.
+    relabelled: Array | None = None
+
+
+def _take(rows: Any, indices: Array) -> Any:
+    if hasattr(rows, "iloc"):
+        return rows.iloc[indices]
+    if isinstance(rows, list | tuple):
+        return [rows[index] for index in indices]
+    return (rows.tocsr() if is_sparse(rows) else np.asarray(rows))[indices]
+
+
+class Editor(TableEstimator):
+    """A subclass has the parameters of ``NEIGHBORHOOD_RULES``, and implements ``_edit``."""
+
+    def _edit(self, table: Table, targets: Targets) -> Verdict:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Judge the rows without returning them."""
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
+        """Return the rows to train on, in their order.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or data frame of shape (rows, features)
+        y : array of shape (rows,) of classes, or (rows, labels) of 0 and 1
+        """
+        table = self._fit_table(X)
+        targets = Targets.read(y, len(table))
+        verdict = self._edit(table, targets)
+        self.sample_indices_ = np.flatnonzero(verdict.keep)
+        self.suspicion_ = verdict.suspicion
+        self.suggested_ = targets.restore(verdict.suggested)
+        if verdict.relabelled is not None:
+            labels = targets.restore(verdict.relabelled)
+            if hasattr(y, "iloc"):
+                y = y.copy()
+                y.iloc[:] = labels
+            else:
+                y = labels
+        return _take(X, self.sample_indices_), _take(y, self.sample_indices_)
+
+    def nearest(self, X: Any, k: int) -> Array:
+        """(rows, k): each row's nearest other rows of ``X``, by this editor's distance."""
+        table = self._read_table(X)
+        return Neighborhood(self, table).leave_one_out(min(k, len(table) - 1)).indices
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

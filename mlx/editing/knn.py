@@ -1,0 +1,237 @@
+"""Editing with the kNN rule, after Kanj, Abdallah, Denœux and Tout (2016)."""
+
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mlx import context
+from mlx.arrays import Array
+from mlx.classifiers.evidential_knn import DEFAULT_ALPHA, Evidence, scale_gamma
+from mlx.classifiers.ml_knn import look_up, posterior_table
+from mlx.classifiers.neighborhood import NEIGHBORHOOD_RULES, Neighborhood, neighbor_votes
+from mlx.editing.base import Editor, Verdict
+from mlx.neighbors.index import Neighbors
+from mlx.parameters import BOOLEAN, COUNT, SHARE, UNSET, number, one_of
+from mlx.preprocessing.table import Table
+from mlx.targets import Targets, top_label
+
+_DEFAULT_REMOVE = 0.1
+_PROTECTED_ROWS = 10
+
+
+class _LivingNeighbors:
+    """Each remaining row's k nearest remaining rows. Spares make a new search rare."""
+
+    def __init__(self, neighborhood: Neighborhood, k: int) -> None:
+        self._index = neighborhood.index
+        spare = neighborhood.leave_one_out(min(2 * k + 10, len(self._index) - 1))
+        self._spare = Neighbors(spare.indices.copy(), spare.distances.copy())
+        self.indices, self.distances = (part.copy() for part in spare.first(k))
+        self.alive = np.ones(len(self._index), bool)
+
+    def of(self, rows: Array) -> Neighbors:
+        return Neighbors(self.indices[rows], self.distances[rows])
+
+    def remove(self, gone: Array) -> Array:
+        """Return the rows whose neighbours changed."""
+        k, spare = self.indices.shape[1], self._spare
+        self.alive[gone] = False
+        rows = np.flatnonzero(self.alive & ~self.alive[self.indices].all(axis=1))
+        short = rows[self.alive[spare.indices[rows]].sum(axis=1) < k]
+        if len(short):
+            reach = min(spare.indices.shape[1], int(self.alive.sum()) - 1)
+            found = self._index.leave_one_out(reach, short, barred=np.flatnonzero(~self.alive))
+            spare.indices[short] = gone[0]
+            spare.indices[short, :reach], spare.distances[short, :reach] = found
+        living = np.argsort(~self.alive[spare.indices[rows]], axis=1, kind="stable")[:, :k]
+        self.indices[rows] = spare.indices[rows[:, None], living]
+        self.distances[rows] = spare.distances[rows[:, None], living]
+        return rows
+
+
+class _EvidentialJudge:
+    def __init__(self, labels: Array, neighbors: _LivingNeighbors) -> None:
+        self._evidence, self._gamma = Evidence(labels), scale_gamma(neighbors.distances)
+        self._majority, self._mass = np.empty(labels.shape, bool), np.empty(labels.shape)
+        self._ignorance = np.empty((len(labels), 1))
+
+    def update(self, rows: Array, neighbors: Neighbors) -> None:
+        self._majority[rows], self._mass[rows], self._ignorance[rows] = self._evidence.combine(
+            neighbors, DEFAULT_ALPHA, self._gamma
+        )
+
+    def predict(self, rows: Array, frequency: Array) -> tuple[Array, Array]:
+        scores = self._mass[rows]
+        scores += self._ignorance[rows] * frequency
+        return self._majority[rows], scores
+
+
+class _BayesianJudge:
+    def __init__(self, labels: Array, neighbors: _LivingNeighbors) -> None:
+        self._labels, self._k = labels, neighbors.indices.shape[1]
+        self._votes = np.empty(labels.shape, np.min_scalar_type(self._k))
+
+    def update(self, rows: Array, neighbors: Neighbors) -> None:
+        self._votes[rows] = neighbor_votes(self._labels, neighbors.indices)
+
+    def predict(self, rows: Array, frequency: Array) -> tuple[Array, Array]:
+        votes = self._votes[rows]
+        return look_up(posterior_table(self._labels[rows], votes, self._k, 1.0), votes)
+
+
+_JUDGES: dict[str, Any] = {"eml-knn": _EvidentialJudge, "ml-knn": _BayesianJudge}
+
+
+def _choose(worst_first: Array, labels: Array, allowance: Array, most: int) -> Array:
+    """The first rows whose labels can all spare a row. Uses up ``allowance``."""
+    chosen: list[int] = []
+    shielded = labels[:, allowance <= 0].sum(axis=1) > 0
+    for row in worst_first[~shielded[worst_first]]:
+        if len(chosen) == most:
+            break
+        if allowance[labels[row]].all():
+            allowance -= labels[row]
+            chosen.append(row)
+    return np.array(chosen, dtype=int)
+
+
+class KNNEditor(Editor):
+    """Round by round, remove the rows that their neighbours predict worst.
+
+    Parameters
+    ----------
+    k : int
+        The number of neighbours.
+    judge : "eml-knn" or "ml-knn"
+        The classifier that predicts each row from its neighbours.
+    step : int or float
+        How many rows go in a round: a count, or a share of the original rows.
+    remove : float or None
+        Stop when this share of the rows is gone. Unset, it is 0.1 unless ``threshold`` is given.
+    threshold : float or None
+        Stop when the mean Hamming loss of the remaining rows is at most this.
+    protect : bool
+        Each label keeps half of its rows and at least ten, or all if it has fewer.
+    distance, nominal_distance, ties, nominal, scale, random_state
+        As for :class:`mlx.classifiers.MLkNN`.
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray of shape (kept rows,)
+    suspicion_ : ndarray of shape (rows,)
+        The first round's Hamming loss, plus a small term that orders equal losses.
+    suggested_ : ndarray shaped like ``y``
+        The first round's predictions.
+    rounds_ : list of (float, float)
+        The share removed so far and the mean loss, at the start of each round.
+    stop_reason_ : "threshold", "remove" or "no removable row"
+
+    Examples
+    --------
+    >>> X = [[0], [1], [2], [3], [4], [10], [11], [12], [13], [14]]
+    >>> y = [0, 0, 1, 0, 0, 1, 1, 1, 1, 1]
+    >>> KNNEditor(k=3, protect=False).fit(X, y).sample_indices_.tolist()
+    [0, 1, 3, 4, 5, 6, 7, 8, 9]
+    """
+
+    _rules: ClassVar = {
+        "k": COUNT,
+        "judge": one_of(*_JUDGES),
+        "step": COUNT | number("a share above 0 and up to 1", lambda value: 0 < value <= 1),
+        "remove": SHARE | UNSET,
+        "threshold": SHARE | UNSET,
+        "protect": BOOLEAN,
+        **NEIGHBORHOOD_RULES,
+    }
+
+    def __init__(
+        self,
+        k: int = 10,
+        *,
+        judge: str = "eml-knn",
+        step: int | float = 0.01,
+        remove: float | None = None,
+        threshold: float | None = None,
+        protect: bool = True,
+        distance: str = "euclidean",
+        nominal_distance: str = "overlap",
+        ties: str = "shuffle",
+        nominal: Any = "auto",
+        scale: str = "minmax",
+        random_state: int | None = 0,
+    ) -> None:
+        self.k = k
+        self.judge = judge
+        self.step = step
+        self.remove = remove
+        self.threshold = threshold
+        self.protect = protect
+        self.distance = distance
+        self.nominal_distance = nominal_distance
+        self.ties = ties
+        self.nominal = nominal
+        self.scale = scale
+        self.random_state = random_state
+
+    def _amounts(self, n_rows: int) -> tuple[int, int]:
+        """How many rows may go in one round, and in all."""
+        share = self.remove
+        if share is None:
+            share = _DEFAULT_REMOVE if self.threshold is None else 1.0
+        step = self.step if isinstance(self.step, Integral) else round(self.step * n_rows)
+        return max(1, int(step)), int(share * n_rows + 1e-9)
+
+    def _allowance(self, positives: Array) -> Array:
+        """How many rows each label may lose."""
+        if not self.protect:
+            return positives.copy()
+        return np.clip(positives - _PROTECTED_ROWS, 0, positives // 2)
+
+    def _edit(self, table: Table, targets: Targets) -> Verdict:
+        labels = targets.matrix
+        n_rows, n_labels = labels.shape
+        neighborhood = Neighborhood(self, table)
+        k = neighborhood.usable_k(self.k)
+        neighbors = _LivingNeighbors(neighborhood, k)
+        judge = _JUDGES[self.judge](labels, neighbors)
+        step, quota = self._amounts(n_rows)
+        positives = labels.sum(axis=0)
+        allowance = self._allowance(positives)
+
+        self.rounds_: list[tuple[float, float]] = []
+        changed = np.arange(n_rows)
+        while True:
+            if len(changed):
+                judge.update(changed, neighbors.of(changed))
+            rows = np.flatnonzero(neighbors.alive)
+            truth, frequency = labels[rows], positives / len(rows)
+            predicted, scores = judge.predict(rows, frequency)
+            if not targets.multilabel:
+                predicted = top_label(scores, frequency)
+            errors = np.count_nonzero(predicted != truth, axis=1)
+            scores -= truth
+            # Rounded, so that the tie rule and not the last bit orders equal rows.
+            gap = np.abs(scores, out=scores).mean(axis=1).round(12)
+            if not self.rounds_:
+                verdict = Verdict(
+                    neighbors.alive, errors / n_labels + gap / (n_labels + 1), predicted
+                )
+            removed, loss = n_rows - len(rows), float(errors.mean() / n_labels)
+            self.rounds_.append((removed / n_rows, loss))
+
+            if self.threshold is not None and loss <= self.threshold:
+                self.stop_reason_ = "threshold"
+                return verdict
+            if removed >= quota:
+                self.stop_reason_ = "remove"
+                return verdict
+            order = np.lexsort((neighborhood.index.ranks[rows], -gap, -errors))
+            most = min(step, quota - removed, len(rows) - k - 1)
+            gone = _choose(rows[order[: np.count_nonzero(errors)]], labels, allowance, most)
+            if not len(gone):
+                self.stop_reason_ = "no removable row"
+                return verdict
+            positives -= labels[gone].sum(axis=0)
+            changed = neighbors.remove(gone)
+            context.progress("editing", (removed + len(gone)) / quota)
