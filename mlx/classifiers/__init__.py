@@ -3,5 +3,6 @@
 from mlx.classifiers.edited import EditedClassifier
 from mlx.classifiers.evidential_knn import EvidentialKNN
 from mlx.classifiers.ml_knn import MLkNN
+from mlx.classifiers.svm_s import SVMS
 
-__all__ = ["EditedClassifier", "EvidentialKNN", "MLkNN"]
+__all__ = ["SVMS", "EditedClassifier", "EvidentialKNN", "MLkNN"]

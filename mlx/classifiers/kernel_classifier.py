@@ -1,0 +1,69 @@
+"""What the support vector machines have in common."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from mlx.arrays import Array
+from mlx.classifiers.base import LabelClassifier
+from mlx.preprocessing.table import Table
+from mlx.symbolic.kernels import Kernel
+
+
+@dataclass(frozen=True)
+class Machines:
+    """A score for each label: ``weights`` is (support, labels), ``support`` indexes rows."""
+
+    support: Array
+    weights: Array
+    biases: Array
+
+    @classmethod
+    def from_weights(cls, weights: Array, biases: Array) -> Self:
+        """Keep the training rows that have any weight."""
+        support = np.flatnonzero(weights.any(axis=1))
+        return cls(support, weights[support], biases)
+
+    def __call__(self, values: Array) -> Array:
+        return values.T @ self.weights + self.biases
+
+
+class KernelClassifier(LabelClassifier):
+    """Scores the labels that vary in training by ``_machines``; the others stay constant."""
+
+    C: float
+    scale: str
+    _kernel: Kernel
+    _machines: Any
+
+    @property
+    def gamma_(self) -> float:
+        return self._kernel.gamma
+
+    @property
+    def _learned(self) -> Array:
+        frequency = self._targets.frequency
+        return (frequency > 0) & (frequency < 1)
+
+    def _threshold(self, scores: Array) -> Array | float:
+        return 0.0
+
+    def _predict(self, table: Table) -> tuple[Array, Array]:
+        learned, always = self._learned, self._targets.frequency == 1
+        found = self._kernel.scores(table, self._machines.support, self._machines)
+        # A constant label ranks beyond all of the row's others.
+        top = found.max(axis=1, initial=0, keepdims=True) + 1
+        bottom = found.min(axis=1, initial=0, keepdims=True) - 1
+        scores = np.where(always, top, bottom)
+        scores[:, learned] = found
+        above = np.tile(always, (len(table), 1))
+        above[:, learned] = found > self._threshold(found)
+        return self._targets.decide(scores, above), scores
+
+    def decision_function(self, X: Any) -> Array:
+        """Return (rows, labels) scores; for two classes (rows,), positive for the second."""
+        _, scores = self._predict_and_score(X)
+        if self._targets.multilabel or scores.shape[1] != 2:
+            return scores
+        return (scores[:, 1] - scores[:, 0]) / 2

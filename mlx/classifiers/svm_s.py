@@ -1,0 +1,241 @@
+"""SVM-S (Yan, Chen and Guo, 2022) and its one-hot baseline, trained by libsvm."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn import config_context
+from sklearn.exceptions import ConvergenceWarning
+
+from mlx import context
+from mlx.arrays import Array, Matrix, dense
+from mlx.classifiers.kernel_classifier import KernelClassifier, Machines
+from mlx.errors import warn
+from mlx.preprocessing.table import Table
+from mlx.symbolic.bandwidth import BANDWIDTH, choose_bandwidth
+from mlx.symbolic.embedding import Embedding
+from mlx.symbolic.geometry import row_blocks
+from mlx.symbolic.kdtm import warn_of_undeclared_codes
+from mlx.symbolic.kernels import KERNEL_RULES, Kernel
+from mlx.targets import Targets
+
+_LIBSVM_CACHE = 200 * 2**20
+# One fit reads little of a larger Gram matrix; only one SVM a label repays building it.
+_GRAM_FOR_ONE_FIT = 512 * 2**20
+_MOST_STEPS = 10_000_000
+
+
+class _Libsvm:
+    """Fits SVMs to one set of rows: on their Gram matrix, or with libsvm's own kernel cache."""
+
+    def __init__(self, rows: Matrix, **settings: Any) -> None:
+        self._rows, self._settings = rows, settings
+        self.converged = True
+
+    def fit(self, y: Array) -> Any:
+        from sklearn.svm import SVC
+
+        machine = SVC(**self._settings, max_iter=_MOST_STEPS, random_state=0)
+        # Checking the Gram matrix again for each label would take longer than many of the fits.
+        unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
+        with unchecked, warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            warnings.filterwarnings("ignore", "The number of unique classes")
+            machine.fit(self._rows, y)
+        self.converged &= machine.fit_status_ == 0
+        return machine
+
+
+@dataclass(frozen=True)
+class _OneAgainstOne:
+    """libsvm's machines for each pair of three or more classes, in libsvm's layout."""
+
+    support: Array
+    weights: Array
+    class_sizes: Array
+    biases: Array
+
+    def __call__(self, values: Array) -> Array:
+        """Each class's votes, plus less than a third of a vote for the sum of its margins."""
+        n_classes, n_rows = len(self.class_sizes), values.shape[1]
+        bounds = np.concatenate([[0], np.cumsum(self.class_sizes)])
+        spans = list(map(slice, bounds, bounds[1:]))
+        first, second = np.triu_indices(n_classes, 1)
+        bias = np.zeros((n_classes, n_classes, 1))
+        bias[first, second, 0], bias[second, first, 0] = self.biases, -self.biases
+        scores = np.empty((n_rows, n_classes))
+        for rows in row_blocks(n_rows, n_classes**2):
+            # pull[a, b]: what the support vectors of a say for a, in its contest with b.
+            pull = np.zeros((n_classes, n_classes, rows.stop - rows.start))
+            for own, span in enumerate(spans):
+                rivals = np.arange(n_classes) != own
+                pull[own, rivals] = np.abs(self.weights[:, span]) @ values[span, rows]
+            margins = pull - pull.transpose(1, 0, 2) + bias
+            total = margins.sum(axis=1)
+            scores[rows] = ((margins > 0).sum(axis=1) + total / (3 * (np.abs(total) + 1))).T
+        return scores
+
+
+class _SupportVectorMachine(KernelClassifier):
+    """One SVM a label, or one for each pair of classes, on KDTM's embedding."""
+
+    def _fit_embedded(self, table: Table, targets: Targets, bandwidth: Array) -> None:
+        self._kernel = Kernel(self, table, bandwidth)
+        labels = targets.matrix[:, self._learned]
+        if not labels.size:
+            self._machines = Machines.from_weights(np.zeros((len(table), 0)), np.zeros(0))
+            return
+        libsvm = self._prepare(table, bandwidth, labels.shape[1] if targets.multilabel else 1)
+        if targets.multilabel:
+            self._machines = _one_a_label(libsvm, labels)
+        elif labels.shape[1] == 2:
+            one = _one_a_label(libsvm, labels[:, 1:])
+            self._machines = Machines(one.support, one.weights * [-1, 1], one.biases * [-1, 1])
+        else:
+            fit = libsvm.fit(labels.argmax(axis=1))
+            self._machines = _OneAgainstOne(
+                fit.support_, dense(fit.dual_coef_), fit.n_support_, fit.intercept_
+            )
+        if not libsvm.converged:
+            warn(
+                f"The SVM did not converge in {_MOST_STEPS:,} steps. "
+                "Lower C, or scale the features."
+            )
+
+    def _prepare(self, table: Table, bandwidth: Array, n_fits: int) -> _Libsvm:
+        kernel, budget = self._kernel, context.memory_budget()
+        cache = min(_LIBSVM_CACHE, budget / 2)
+        settings = {"C": self.C, "cache_size": max(cache / 2**20, 1)}
+        gram_bytes = 8 * len(table) ** 2
+        if gram_bytes + cache <= budget and (n_fits > 1 or gram_bytes <= _GRAM_FOR_ONE_FIT):
+            return _Libsvm(kernel.gram(), kernel="precomputed", **settings)
+        kernel.check_training_rows()
+        points = kernel.training.coordinates
+        if kernel.name == "poly" and table.nominal.any():
+            points = Embedding(table, self.scale, bandwidth).transform(table)
+        settings |= {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
+        return _Libsvm(points, kernel=kernel.name, **settings)
+
+
+def _one_a_label(libsvm: _Libsvm, labels: Array) -> Machines:
+    weights, biases = np.zeros(labels.shape), np.zeros(labels.shape[1])
+    for label, column in enumerate(labels.T):
+        context.progress("fitting SVMs", label / len(biases))
+        fit = libsvm.fit(column.astype(int))
+        weights[fit.support_, label], biases[label] = dense(fit.dual_coef_)[0], fit.intercept_[0]
+    return Machines.from_weights(weights, biases)
+
+
+class SVMS(_SupportVectorMachine):
+    """A support vector machine on KDTM's embedding of the nominal features.
+
+    Multi-label data gets one SVM a label, and single-label data one for each pair of classes.
+
+    Parameters
+    ----------
+    bandwidth : "mse", "classwise", "none" or a number from 0 to 1
+        Each attribute's λ, as in ``mlx.symbolic.KDTM``. "mse" mutes evenly spread attributes,
+        and warns when it does.
+    C : float
+        The cost of a margin error.
+    kernel : "rbf", "linear" or "poly"
+        exp(-γ·d²), x·y, or (γ·x·y + coef0)^degree.
+    gamma : "scale" or float
+        "scale" is 1 / (mean squared training distance) for "rbf", and 1 for "poly".
+    gamma_factor : float
+        Multiplies γ, so that one grid suits every dataset.
+    degree : int
+    coef0 : float
+    nominal : "auto", "all", boolean mask of shape (features,) or list of column names
+        Which columns hold categories. A data frame's categorical, string and boolean columns
+        always do; under "auto" no others.
+    scale : "minmax", "standard" or "none"
+        How numeric features are scaled, by the training rows.
+
+    Attributes
+    ----------
+    bandwidths_ : ndarray of shape (nominal features,)
+        λ for each nominal column, in column order.
+    gamma_ : float
+        The γ that was used.
+
+    Examples
+    --------
+    >>> X = [["red", "round"]] * 6 + [["red", "long"]] * 2 + [["green", "long"]]
+    >>> y = ["tomato"] * 6 + ["pepper"] * 3
+    >>> model = SVMS().fit(X, y)
+    >>> model.predict([["red", "round"], ["yellow", "long"]]).tolist()
+    ['tomato', 'pepper']
+    >>> model.bandwidths_.round(2).tolist()
+    [0.07, 0.47]
+    """
+
+    _rules: ClassVar = {"bandwidth": BANDWIDTH, **KERNEL_RULES}
+
+    def __init__(
+        self,
+        bandwidth: str | float = "mse",
+        *,
+        C: float = 10.0,
+        kernel: str = "rbf",
+        gamma: str | float = "scale",
+        gamma_factor: float = 1.0,
+        degree: int = 3,
+        coef0: float = 1.0,
+        nominal: Any = "auto",
+        scale: str = "minmax",
+    ) -> None:
+        self.bandwidth = bandwidth
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.gamma_factor = gamma_factor
+        self.degree = degree
+        self.coef0 = coef0
+        self.nominal = nominal
+        self.scale = scale
+
+    def _fit(self, table: Table, targets: Targets) -> None:
+        warn_of_undeclared_codes(self.nominal, table)
+        self.bandwidths_ = choose_bandwidth(self.bandwidth, table, targets, self._nominal_names())
+        self._fit_embedded(table, targets, self.bandwidths_.copy())
+
+
+class OneHotSVM(_SupportVectorMachine):
+    """A support vector machine on one-hot features: ``SVMS`` without smoothing.
+
+    The parameters are those of ``SVMS``, less ``bandwidth``.
+
+    Examples
+    --------
+    >>> X = [["a", "a"], ["a", "b"], ["b", "a"], ["b", "b"]]
+    >>> OneHotSVM().fit(X, ["same", "other", "other", "same"]).predict([["b", "b"]]).tolist()
+    ['same']
+    """
+
+    _rules: ClassVar = KERNEL_RULES
+
+    def __init__(
+        self,
+        *,
+        C: float = 10.0,
+        kernel: str = "rbf",
+        gamma: str | float = "scale",
+        gamma_factor: float = 1.0,
+        degree: int = 3,
+        coef0: float = 1.0,
+        nominal: Any = "auto",
+        scale: str = "minmax",
+    ) -> None:
+        self.C = C
+        self.kernel = kernel
+        self.gamma = gamma
+        self.gamma_factor = gamma_factor
+        self.degree = degree
+        self.coef0 = coef0
+        self.nominal = nominal
+        self.scale = scale
+
+    def _fit(self, table: Table, targets: Targets) -> None:
+        self._fit_embedded(table, targets, np.zeros(table.nominal.sum()))
