@@ -1,5 +1,9 @@
 """Sizes beyond which input is refused at once. docs/limits.md lists them."""
 
+FILE_BYTES = 1_000_000_000
+COLUMNS = 1_000_000
+XML_BYTES = 50_000_000
+XML_DEPTH = 100
 DENSE_CELLS = 500_000_000
 CONFIG_BYTES = 1_000_000
 CONFIG_VALUES = 100_000

@@ -39,6 +39,10 @@ class Dataset:
         The columns of ``aside`` that hold free text to learn from.
     notices : tuple of str
         What the reader wants the user to know.
+    label_columns : tuple of str
+        The columns of the file that hold the labels, the tags or the class.
+    label_source : str
+        What said that these are the labels, such as the name of an XML file.
     """
 
     name: str
@@ -50,6 +54,8 @@ class Dataset:
     aside: dict[str, Array] = field(default_factory=dict)
     text: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    label_columns: tuple[str, ...] = ()
+    label_source: str = ""
 
     def __len__(self) -> int:
         return len(self.Y)

@@ -1,0 +1,158 @@
+"""The way in: a path or a catalogue name, to a dataset."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mlx.datasets import catalog
+from mlx.datasets.assemble import Loaded, assemble
+from mlx.datasets.dataset import Dataset
+from mlx.datasets.formats import read_table
+from mlx.datasets.options import FilePath, Names, Options, as_names
+from mlx.datasets.pairs import join
+from mlx.datasets.storage import no_such_file, unpacked_name
+from mlx.errors import MlxError
+
+
+def load(
+    source: FilePath,
+    *,
+    test: FilePath | None = None,
+    split: bool = False,
+    name: str | None = None,
+    labels: FilePath | Sequence[str] | None = None,
+    target: str | None = None,
+    tags: str | None = None,
+    drop: Names = (),
+    nominal: Names | None = None,
+    text: Names = (),
+    min_label_count: int | None = None,
+    tag_separator: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
+    header_row: int | None = None,
+) -> Dataset:
+    """Read an ARFF, CSV, TSV, Excel or MATLAB file, or a dataset of the catalogue.
+
+    Parameters
+    ----------
+    source : str or path
+        A file, which may be packed with gzip, bzip2 or xz, or a name from ``mlx datasets``.
+    test : str or path, optional
+        A second file, matched by column name and stacked after the first. Sets ``n_train``.
+    split : bool
+        Load the standard training part and then the test part, and refuse data that has none.
+    name : str, optional
+        By default the catalogue name, or the file's name without its suffixes.
+    labels : str, path or list of str, optional
+        The label columns: a MULAN XML file, ``"first:N"``, ``"last:N"`` or their names.
+    target : str, optional
+        The class column of single-label data.
+    tags : str, optional
+        One column that lists each row's labels, as in ``a;b;c``.
+    drop : list of str
+        Columns that are not features, such as IDs. Their text is kept in ``aside``.
+    nominal : "all" or list of str, optional
+        Columns whose numbers are categories.
+    text : list of str
+        Columns of free text. They are kept in ``aside``; a study learns TF-IDF from them.
+    min_label_count : int, optional
+        Leave out the labels or tags that fewer rows have.
+    tag_separator, separator, decimal, encoding : str, optional
+        What stands between tags, between cells and in numbers, and the text encoding.
+        Each is found from the file where that is beyond doubt.
+    sheet : str or int, optional
+        The sheet of a workbook: its name, or its position from 1.
+    header_row : int, optional
+        The line or row, from 1, that holds the column names; 0 if there is none.
+
+    Returns
+    -------
+    Dataset
+        ``X`` of shape (rows, features), and ``Y`` of shape (rows, labels) or (rows,).
+
+    Raises
+    ------
+    MlxError
+        If the file is missing, broken or ambiguous. The message says where and what to do.
+
+    Examples
+    --------
+    >>> from mlx.datasets import load
+    >>> gardens = load("synthetic-gardens", drop=["site"])
+    >>> gardens.X.shape, gardens.Y.shape
+    ((600, 4), (600, 5))
+    """
+    options = Options(
+        labels=labels,
+        target=target,
+        tags=tags,
+        drop=drop,
+        nominal=nominal,
+        text=text,
+        min_label_count=min_label_count,
+        tag_separator=tag_separator,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        header_row=header_row,
+    )
+    dataset = open_source(source, options, test, split).dataset
+    return dataset if name is None else replace(dataset, name=name)
+
+
+def open_source(
+    source: FilePath, options: Options, test: FilePath | None = None, split: bool = False
+) -> Loaded:
+    path = _path(source)
+    entry = None if os.path.isfile(path) else catalog.lookup(os.fspath(source))  # noqa: PTH113
+    if entry is None:
+        if not os.path.exists(path) and not path.suffix and len(path.parts) == 1:  # noqa: PTH110
+            raise no_such_file(path, also=tuple(catalog.entries()))
+        name = unpacked_name(path).stem
+        tables = [read_table(_path(file), options) for file in (source, test) if file is not None]
+    elif test is not None:
+        raise MlxError(f"{entry.name} is a catalogue name, so it takes no `test` file.")
+    elif entry.generate:
+        from mlx.datasets.writer import table_of
+
+        name, tables = entry.name, [table_of(entry.generate())]
+    else:
+        paths = catalog.fetch(entry, split)
+        options = _with_defaults(options, entry, paths.pop() if entry.xml else None)
+        name, tables = entry.name, [read_table(file, Options()) for file in paths]
+    loaded = assemble(name, join(*tables) if len(tables) == 2 else tables[0], options)
+    if split and loaded.dataset.n_train is None:
+        raise catalog.no_split(os.fspath(source))
+    return loaded
+
+
+def _path(source: FilePath) -> Path:
+    return Path(os.path.expanduser(source))  # noqa: PTH111 (this one never raises)
+
+
+def _with_defaults(options: Options, entry: catalog.Entry, xml: Path | None) -> Options:
+    if options.labels is options.target is options.tags is None:
+        options = replace(options, labels=xml, target=entry.target)
+    return replace(
+        options,
+        drop=(*entry.drop, *as_names(options.drop)),
+        nominal=entry.nominal if options.nominal is None else options.nominal,
+    )
+
+
+def load_unlabelled(path: FilePath, like: Dataset, **format_options: Any) -> Dataset:
+    """Read new rows into the columns and categories of ``like``, with ``Y`` all zero.
+
+    ``format_options`` are keywords of ``load``; only those about the file's form have an effect.
+    """
+    from mlx.datasets.unlabelled import conform
+
+    options = replace(Options(**format_options), labels=None, target=None, tags=None, drop=())
+    options = replace(options, text=like.text, nominal=None)
+    return conform(read_table(_path(path), options), like)
