@@ -1,5 +1,6 @@
 """Editors: they take mislabelled rows out of a training set."""
 
 from mlx.editing.knn import KNNEditor
+from mlx.editing.likelihood import LikelihoodEditor
 
-__all__ = ["KNNEditor"]
+__all__ = ["KNNEditor", "LikelihoodEditor"]

@@ -1,0 +1,171 @@
+"""Editing by each row's probability of having wrong labels. docs/editing.md has the method."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import expit
+
+from mlx import context
+from mlx.arrays import Array
+from mlx.classifiers.neighborhood import NEIGHBORHOOD_RULES, Neighborhood
+from mlx.editing.base import Editor, Verdict
+from mlx.editing.clues import Clues, keyword_shares
+from mlx.editing.knn import _choose
+from mlx.editing.label_model import CAUSES
+from mlx.editing.mixture import Assessment, assess
+from mlx.editing.ridge import KernelRidge
+from mlx.parameters import SHARE, UNSET, one_of
+from mlx.preprocessing.space import Coding, Space
+from mlx.preprocessing.table import Table
+from mlx.symbolic.bandwidth import mse_bandwidth
+from mlx.targets import Targets, top_label
+
+_NEIGHBORS = 20
+_PROTECTED_ROWS = 5
+_CERTAIN = 1000.0
+
+
+def _allowance(labels: Array, kinds: dict[str, float]) -> Array:
+    """How many rows each label may lose. Rows that noise accounts for are not protected."""
+    positives = labels.sum(axis=0)
+    n_rows, n_labels = labels.shape
+    labels_off = max(n_labels - positives.sum() / n_rows, 1)
+    by_noise = kinds["swap"] * positives + kinds["flip"] * (n_rows - positives) / labels_off
+    genuine = positives - by_noise
+    kept = np.maximum(np.minimum(genuine, _PROTECTED_ROWS), genuine / 2)
+    return np.maximum(positives - np.maximum(np.rint(kept), 1), 0).astype(int)
+
+
+class LikelihoodEditor(Editor):
+    """Estimate how many rows have wrong labels and which, then remove or relabel them.
+
+    Each row's labels are weighed against what the other rows predict for it: are they right,
+    those of another row (``swap``), one off and another on (``flip``), or one short (``drop``)?
+
+    Parameters
+    ----------
+    action : "remove" or "relabel"
+    min_probability : float
+        Edit the rows that are wrong with more than this probability. The default is low, since a
+        wrong row harms a classifier more than a right one helps it. Use 0.5 to edit only rows
+        that are more likely wrong than right.
+    remove : float or None
+        Edit at most this share of the rows. Never more than twice ``noise_share_`` are edited,
+        nor more than half.
+    distance, nominal_distance, ties, nominal, scale
+        As for :class:`mlx.classifiers.MLkNN`.
+    random_state : int or None
+        Seeds the tie order, and the samples that stand in for large data.
+
+    Attributes
+    ----------
+    sample_indices_ : ndarray of shape (kept rows,)
+    probability_ : ndarray of shape (rows,)
+        That the row's labels are wrong.
+    suspicion_ : ndarray of shape (rows,)
+        The log-odds of ``probability_``.
+    suggested_ : ndarray shaped like ``y``
+        For a row above ``min_probability``, its likeliest labels if noise has touched it; for
+        any other, its own.
+    noise_share_ : float
+        The estimated share of wrong rows: the mean of ``probability_``.
+    noise_kinds_ : dict of str to float
+        That share, split into "swap", "flip" and "drop".
+
+    Examples
+    --------
+    >>> X = [[position] for position in range(40)]
+    >>> y = ["low"] * 20 + ["high"] * 20
+    >>> y[5] = "high"
+    >>> editor = LikelihoodEditor().fit(X, y)
+    >>> int(editor.suspicion_.argmax()), str(editor.suggested_[5]), 5 in editor.sample_indices_
+    (5, 'low', False)
+    """
+
+    _rules: ClassVar = {
+        "action": one_of("remove", "relabel"),
+        "min_probability": SHARE,
+        "remove": SHARE | UNSET,
+        **NEIGHBORHOOD_RULES,
+    }
+
+    def __init__(
+        self,
+        action: str = "remove",
+        *,
+        min_probability: float = 0.15,
+        remove: float | None = None,
+        distance: str = "euclidean",
+        nominal_distance: str = "overlap",
+        ties: str = "shuffle",
+        nominal: Any = "auto",
+        scale: str = "minmax",
+        random_state: int | None = 0,
+    ) -> None:
+        self.action = action
+        self.min_probability = min_probability
+        self.remove = remove
+        self.distance = distance
+        self.nominal_distance = nominal_distance
+        self.ties = ties
+        self.nominal = nominal
+        self.scale = scale
+        self.random_state = random_state
+
+    def _ridge(self, table: Table) -> KernelRidge:
+        smoothed = self.nominal_distance == "kdtm" and table.nominal.any()
+        coding: Coding = "smoothed" if smoothed else "overlap"
+        cosine = self.distance == "cosine"
+
+        def build() -> KernelRidge:
+            bandwidth = mse_bandwidth(table) if smoothed else None
+            space = Space(table, self.scale, coding, bandwidth, any_origin=not cosine)
+            return KernelRidge(space.transform(table), cosine, self.random_state)
+
+        return context.shared(build, "ridge", table, self.scale, coding, cosine, self.random_state)
+
+    def _assess(self, table: Table, targets: Targets) -> Assessment:
+        labels = targets.matrix
+        neighborhood = Neighborhood(self, table)
+        if (labels == labels[0]).all():
+            return Assessment(np.full(len(labels), -np.inf), dict.fromkeys(CAUSES[1:], 0.0), labels)
+
+        def compute() -> Assessment:
+            neighbors = neighborhood.leave_one_out(min(_NEIGHBORS, len(table) - 1)).indices
+            ridge = self._ridge(table).leave_one_out(labels)
+            clues = Clues(labels, ridge, neighbors, keyword_shares(table.values, labels))
+            return assess(clues, targets.multilabel, self.random_state)
+
+        settings = [getattr(self, name) for name in NEIGHBORHOOD_RULES]
+        return context.shared(compute, "assessment", table, labels, targets.multilabel, settings)
+
+    def _edit(self, table: Table, targets: Targets) -> Verdict:
+        labels = targets.matrix
+        found = self._assess(table, targets)
+        suspicion = np.clip(found.log_odds, -_CERTAIN, _CERTAIN)
+        self.probability_ = expit(suspicion)
+        self.noise_kinds_ = dict(found.kinds)
+        self.noise_share_ = float(self.probability_.mean())
+
+        doubted = np.flatnonzero(self.probability_ > self.min_probability)
+        doubted = doubted[np.argsort(-suspicion[doubted], kind="stable")]
+        truth = found.truth[doubted]
+        likely = truth > 0.5
+        if labels.any(axis=1).all():
+            likely |= top_label(truth, targets.frequency)
+        suggested = labels.copy()
+        suggested[doubted] = targets.decide(truth, likely)
+
+        most = round(min(2 * self.noise_share_, 0.5) * len(labels))
+        if self.remove is not None:
+            most = min(most, int(self.remove * len(labels) + 1e-9))
+        allowance = _allowance(labels, found.kinds)
+        keep = np.ones(len(labels), bool)
+        if self.action == "remove":
+            keep[_choose(doubted, labels, allowance, most)] = False
+            return Verdict(keep, suspicion, suggested)
+        differing = doubted[(suggested != labels)[doubted].any(axis=1)]
+        changed = _choose(differing, labels & ~suggested, allowance, most)
+        relabelled = labels.copy()
+        relabelled[changed] = suggested[changed]
+        return Verdict(keep, suspicion, suggested, relabelled)
