@@ -1,0 +1,1 @@
+"""Summaries of a study's results, and tests of significance."""

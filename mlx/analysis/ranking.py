@@ -1,0 +1,64 @@
+"""Which method is best on a dataset, and over all of them. Incomplete means never count."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mlx.analysis.inference import TOLERANCE, mid_ranks
+from mlx.analysis.results import Method, Noise, Results
+from mlx.arrays import Array
+from mlx.metrics import METRICS
+
+
+class Ranking(NamedTuple):
+    datasets: list[str]
+    methods: list[Method]
+    ranks: Array  # (datasets, methods); 1 is best.
+
+    @property
+    def average(self) -> dict[Method, float]:
+        """Average ranks, best first."""
+        if not self.ranks.size:
+            return {}
+        means = self.ranks.mean(axis=0).tolist()
+        return dict(sorted(zip(self.methods, means, strict=True), key=lambda item: item[1]))
+
+
+def direction(metric: str) -> int:
+    """The factor that makes a higher value the better one."""
+    return 1 if METRICS[metric] else -1
+
+
+def score_matrix(results: Results, noise: Noise, metric: str) -> Array:
+    """Means of shape (datasets, methods); NaN where jobs failed or the metric is undefined."""
+    return np.array(
+        [
+            [results.score(dataset, noise, method, metric) for method in results.methods]
+            for dataset in results.datasets
+        ]
+    )
+
+
+def best_methods(results: Results, dataset: str, noise: Noise, metric: str) -> list[Method]:
+    """The method with the best mean, with any that tie with it."""
+    merits = direction(metric) * np.array(
+        [results.score(dataset, noise, method, metric) for method in results.methods]
+    )
+    top = np.fmax.reduce(merits)
+    return [results.methods[i] for i in np.flatnonzero(merits >= top - TOLERANCE)]
+
+
+def rank_methods(results: Results, noise: Noise, metric: str) -> Ranking:
+    """Rank the methods that have a score on most datasets, on the datasets where all do.
+
+    So a method that fails everywhere costs no dataset, and one bad dataset costs no method.
+    """
+    scores = score_matrix(results, noise, metric)
+    known = ~np.isnan(scores)
+    columns = np.flatnonzero(2 * known.sum(axis=0) > known.any(axis=1).sum())
+    rows = np.flatnonzero(known[:, columns].all(axis=1) & known.any(axis=1))
+    return Ranking(
+        [results.datasets[row] for row in rows],
+        [results.methods[column] for column in columns],
+        mid_ranks(-direction(metric) * scores[np.ix_(rows, columns)]),
+    )

@@ -1,0 +1,33 @@
+"""``mlx report``."""
+
+from pathlib import Path
+
+import click
+
+from mlx.cli.terminal import plain
+
+
+@click.command("report")
+@click.argument("folder", type=click.Path(path_type=Path))
+@click.option(
+    "--export",
+    metavar="DIR",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Also write the folds and the test predictions to DIR, as CSV.",
+)
+def command(folder: Path, export: Path | None) -> None:
+    """Rebuild the comparisons, tables, figures and page of a result folder.
+
+    FOLDER is what `mlx run` wrote, such as results/study. Nothing is fitted. The paths of the
+    page and of any exported files are printed.
+    """
+    from mlx.analysis.significance import write_comparisons
+    from mlx.report import build
+
+    write_comparisons(folder)
+    click.echo(plain(build(folder)))
+    if export is not None:
+        from mlx.experiment.export import export_predictions
+
+        for path in export_predictions(folder, export):
+            click.echo(plain(path))

@@ -1,0 +1,154 @@
+"""The tables that describe: datasets, noise detection, weak labels and published figures."""
+
+import math
+from collections import Counter
+from typing import Any
+
+from mlx.analysis.published import Match
+from mlx.analysis.ranking import best_methods
+from mlx.analysis.results import CLEAN, Combination
+from mlx.report.score_tables import noise_heading, score_cell
+from mlx.report.study import Study
+from mlx.report.table import Block, Cell, Table
+from mlx.report.wording import counted, metric_heading, metric_name, number, percent, signed
+
+PUBLISHED_COLUMNS = (
+    *("source", "dataset", "validation", "editor", "classifier", "setting", "metric"),
+    *("published", "published_std", "ours", "ours_std", "difference", "failed"),
+)
+
+# Column of datasets.csv: heading, decimals.
+_DESCRIBED = {
+    "instances": ("Rows", 0),
+    "features": ("Features", 0),
+    "numeric": ("Numeric", 0),
+    "nominal": ("Nominal", 0),
+    "labels": ("Labels", 0),
+    "lcard": ("LCard", 3),
+    "lden": ("LDen", 3),
+    "dl": ("DL", 0),
+}
+
+
+def datasets(study: Study) -> Table:
+    rows = [
+        [
+            Cell(row["dataset"]),
+            Cell(study.validation(row["dataset"])),
+            *(Cell(number(row[name], digits)) for name, (_, digits) in _DESCRIBED.items()),
+        ]
+        for row in study.results.descriptions
+    ]
+    return Table(
+        "datasets",
+        "The datasets",
+        ["Dataset", "Validation", *(heading for heading, _ in _DESCRIBED.values())],
+        [Block("", rows)],
+        "LCard is the mean number of labels in a row, LDen is LCard over the number of labels, "
+        "and DL is the number of distinct label sets.",
+        text_columns=2,
+    )
+
+
+def detection(study: Study) -> Table:
+    """One row for an editor, since what it finds does not depend on the classifier."""
+    blocks: dict[Any, dict[tuple[str, str], list[Cell]]] = {}
+    for (dataset, noise, method), outcome in study.results.outcomes.items():
+        means = outcome.means
+        if not outcome.failed and not math.isnan(means["detection_auc"]):
+            blocks.setdefault(noise, {})[dataset, method.editor] = [
+                Cell(dataset),
+                Cell(method.editor),
+                Cell(percent(means["removed"])),
+                Cell(percent(means["estimated_noise"])),
+                Cell(number(means["detection_auc"])),
+                Cell(number(means["detection_ap"])),
+            ]
+    return Table(
+        "detection",
+        "Finding the corrupted rows",
+        ["Dataset", "Editor", "Removed", "Estimated noise", "AUC ↑", "Average precision ↑"],
+        [Block(noise_heading(study, noise), list(rows.values())) for noise, rows in blocks.items()],
+        "How well an editor's suspicion ranks the training rows that were corrupted; means over "
+        "folds. Guessing gives an AUC of 0.5, and an average precision near the noise rate.",
+        text_columns=2,
+    )
+
+
+def weakest_labels(study: Study) -> Table:
+    results, noise = study.results, study.results.noises[0]
+    most = 10 if study.only_dataset else 3
+    blocks = []
+    for dataset in results.datasets:
+        for method in best_methods(results, dataset, noise, results.metric)[:1]:
+            labels = results.labels.get(Combination(dataset, noise, method), [])
+            # Of equally weak labels, the more frequent matter more.
+            weakest = sorted(
+                (label for label in labels if label.support > 0),
+                key=lambda label: (label.f1, -label.support),
+            )
+            rows = [
+                [Cell(name), *(Cell(number(score)) for score in scores), Cell(number(support, 0))]
+                for name, *scores, support in weakest[:most]
+            ]
+            heading = f"{dataset}, with {method} ({len(rows)} of {counted(len(weakest), 'label')})"
+            blocks.append(Block(heading, rows))
+    return Table(
+        "weakest_labels",
+        "The weakest labels" + ("" if noise == CLEAN else f", with {noise}"),
+        ["Label", "Precision", "Recall", "F1", "Support"],
+        blocks,
+        f"The lowest F1 under the method with the best {metric_name(results.metric)} on the "
+        "dataset. Support counts the test rows that have the label, over all folds and repeats. "
+        "Every label is in labels.csv.",
+    )
+
+
+def published(matches: list[Match], unmatched: Counter[str]) -> Table:
+    blocks: dict[str, list[list[Cell]]] = {}
+    for match in matches:
+        row, std = match.row, match.row.get("std")
+        digits = 4 if abs(round(row["value"], 3) - row["value"]) > 1e-9 else 3
+        blocks.setdefault(str(row.get("source") or "No source given"), []).append(
+            [
+                Cell(row["dataset"]),
+                Cell(str(match.method)),
+                Cell(metric_heading(row["metric"])),
+                Cell(number(row["value"], digits), "" if std is None else number(std, digits)),
+                score_cell(match.outcome, row["metric"], digits=digits),
+                Cell(signed(match.difference, digits)),
+            ]
+        )
+    return Table(
+        "published",
+        "Published figures beside ours",
+        ["Dataset", "Method", "Metric", "Published", "Ours", "Difference"],
+        [Block(source, rows) for source, rows in blocks.items()],
+        "The difference is ours less the published figure. Folds and unstated settings may "
+        f"differ, so it is not tested. {unmatched_note(unmatched)}",
+        text_columns=3,
+    )
+
+
+def unmatched_note(unmatched: Counter[str]) -> str:
+    if not unmatched:
+        return ""
+    reasons = ", ".join(f"{what} ({count})" for what, count in unmatched.most_common())
+    return (
+        f"Not shown: {counted(unmatched.total(), 'published figure')} for which this study has "
+        f"no run with the same {reasons}."
+    )
+
+
+def published_row(match: Match) -> dict[str, Any]:
+    row, std = match.row, match.row.get("std")
+    return {
+        **row,
+        **match.method._asdict(),
+        "published": float(row["value"]),
+        "published_std": None if std is None else float(std),
+        "ours": match.ours,
+        "ours_std": match.outcome.stds[row["metric"]],
+        "difference": match.difference,
+        "failed": match.outcome.failed,
+    }

@@ -1,0 +1,169 @@
+"""A table as LaTeX that any engine compiles with booktabs and graphicx alone."""
+
+import itertools
+import textwrap
+import unicodedata
+from collections.abc import Iterator
+
+from mlx.report.table import Cell, Table
+from mlx.report.wording import shortened, visible
+
+_MOST_ROWS = 38
+_MOST_CHARACTERS = 125  # In a row; a wider table would be shrunk beyond reading.
+_LONGEST_TEXT = 200
+
+_GREEK = dict(
+    zip(
+        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
+        "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma "
+        "tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega".split(),
+        strict=True,
+    )
+)
+_MATH = {"±": "pm", "×": "times", "↑": "uparrow", "↓": "downarrow", "≤": "le", "†": "dagger"}
+_MATH |= {"▲": "bullet", "▼": "circ"}
+_WORDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "|": "textbar"}
+_WORDS |= {"<": "textless", ">": "textgreater", "`": "textasciigrave", "…": "dots"}
+_WORDS |= {"–": "textendash", "—": "textemdash", "’": "textquoteright", "‘": "textquoteleft"}
+_WORDS |= dict(
+    zip("ßøØæÆœŒłŁı", ["ss", "o", "O", "ae", "AE", "oe", "OE", "l", "L", "i"], strict=True)
+)
+_SPELLING = (
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    # Braces keep these from being read as part of the \\ or the rule before them.
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {'"': "''", "−": "$-$"}
+    | {character: f"$\\{name}$" for character, name in (_GREEK | _MATH).items()}
+    | {character: f"\\{name}{{}}" for character, name in _WORDS.items()}
+)
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+
+_OTHER_SCRIPTS = (
+    "% pdfLaTeX shows code points for other scripts; XeLaTeX and LuaLaTeX use your font.\n"
+    "\\providecommand{\\mlxtext}[2]{\\ifdefined\\Umathchar#1\\else#2\\fi}\n"
+)
+
+
+def escaped(text: str) -> str:
+    r"""Text that typesets as itself.
+
+    >>> print(escaped("5% of café_λ"))
+    5\% of caf\'{e}\_$\lambda$
+    """
+    parts = []
+    characters = unicodedata.normalize("NFC", visible(text))
+    for known, run in itertools.groupby(characters, lambda c: _spelled(c) is not None):
+        found = "".join(run)
+        if known:
+            parts += [_spelled(character) or "" for character in found]
+        else:
+            codes = " ".join(f"{ord(character):04X}" for character in found[:4])
+            more = "\\dots" if found[4:] else ""
+            parts.append(f"\\mlxtext{{{found}}}{{[U+{codes}{more}]}}")
+    return "".join(parts).replace("--", "-{}-").replace("--", "-{}-")
+
+
+def _spelled(character: str) -> str | None:
+    if character in _SPELLING or character.isascii():
+        return _SPELLING.get(character, character)
+    letter, *accents = unicodedata.normalize("NFD", character)
+    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
+        return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+    return None
+
+
+def latex(table: Table) -> str:
+    """One float; or several, when the table is too long or too wide for a page."""
+    parts = itertools.product(_column_groups(table), _row_groups(table))
+    body = "\n".join(_float(table, *part, first=not i) for i, part in enumerate(parts))
+    preface = "% Needs \\usepackage{booktabs,graphicx}.\n"
+    return preface + (_OTHER_SCRIPTS if "\\mlxtext" in body else "") + body
+
+
+# A heading, or a row with whether it sums up those above.
+_Line = str | tuple[list[Cell], bool]
+
+
+def _row_groups(table: Table) -> Iterator[list[_Line]]:
+    lines: list[_Line] = []
+    for block in table.blocks:
+        for start in range(0, len(block.rows), _MOST_ROWS):
+            rows = block.rows[start : start + _MOST_ROWS]
+            if lines and len(lines) + len(rows) > _MOST_ROWS:
+                yield lines
+                lines = []
+            lines += [block.heading] if block.heading else []
+            lines += [(row, False) for row in rows]
+        if block.total:
+            lines.append((block.total, True))
+    yield lines
+
+
+def _column_groups(table: Table) -> list[list[int]]:
+    rows = [row for block in table.blocks for row in block.rows]
+    widths = [
+        2 + max(min(len(name), 10), *(min(len(r[i].text + r[i].spread) + 2, 40) for r in rows))
+        for i, name in enumerate(table.header)
+    ]
+    names, values = range(table.text_columns), range(table.text_columns, len(widths))
+    room = max(_MOST_CHARACTERS - sum(widths[: len(names)]), 60)
+    n_groups = -(-sum(widths[len(names) :]) // room)
+    size = -(-len(values) // n_groups)
+    return [[*names, *values[start : start + size]] for start in range(0, len(values), size)]
+
+
+def _float(table: Table, columns: list[int], lines: list[_Line], first: bool) -> str:
+    sides = ["l" if column < table.text_columns else "r" for column in columns]
+    header = [
+        _wrapped(table.header[column], 30 if side == "l" else 14, side, "b")
+        for column, side in zip(columns, sides, strict=True)
+    ]
+    body = [" & ".join(header) + r" \\"]
+    for position, line in enumerate(lines):
+        if not position or isinstance(line, str) or line[1]:
+            body.append(r"\midrule")
+        if isinstance(line, str):
+            heading = escaped(shortened(line, 90))
+            body.append(rf"\multicolumn{{{len(columns)}}}{{l}}{{\emph{{{heading}}}}} \\")
+        else:
+            row = " & ".join(_cell(line[0][column]) for column in columns)
+            # A rule takes an opening bracket after it for an option of its own.
+            body.append(f"{'{}' if row.startswith('(') else ''}{row} \\\\")
+    caption = f"{table.title}. {table.note}".strip() if first else f"{table.title}, continued."
+    return "\n".join(
+        [
+            r"\begin{table}[htbp]",
+            r"\centering\small",
+            rf"\caption{{{escaped(caption)}}}",
+            *([rf"\label{{tab:{table.name.replace('_', '-')}}}"] if first else []),
+            r"\smallskip",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{''.join(sides)}}}",
+            r"\toprule",
+            *body,
+            r"\bottomrule",
+            r"\end{tabular}}",
+            "\\end{table}\n",
+        ]
+    )
+
+
+def _cell(cell: Cell) -> str:
+    text = _wrapped(cell.text, 48, "l", "t")
+    text = rf"\textbf{{{text}}}" if cell.bold else text
+    spread = rf"\,$\pm$\,{cell.spread}" if cell.spread else ""
+    return text + spread + (rf"\rlap{{{escaped(cell.mark)}}}" if cell.mark else "")
+
+
+def _wrapped(text: str, width: int, side: str, anchor: str) -> str:
+    if len(text) <= width:
+        return escaped(text)
+    lines = textwrap.wrap(shortened(text, _LONGEST_TEXT), width, break_on_hyphens=False)
+    stacked = r"\\".join(map(escaped, lines))
+    return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"

@@ -1,0 +1,97 @@
+"""Building every file of the report, and clearing away those of an earlier one."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from mlx.analysis.published import match_published
+from mlx.analysis.results import read_results
+from mlx.files import csv_text, write_file, writing
+from mlx.report import detail_tables, score_tables
+from mlx.report.latex import latex
+from mlx.report.study import Study
+from mlx.report.table import Table, markdown
+
+PAGE = "report.html"
+# Lists the tables and figures that mlx wrote, which are the only files it may remove.
+_LEDGER = ".report-files"
+_OWN_FILE = re.compile(r"tables/\w+\.(md|tex|csv)|figures/\w+\.(svg|pdf)")
+
+
+def build(folder: Path) -> Path:
+    """Write ``tables/``, ``figures/`` and ``report.html`` from a study's results.
+
+    Parameters
+    ----------
+    folder : Path
+        A folder that ``mlx run`` wrote.
+
+    Returns
+    -------
+    Path
+        The page.
+
+    Examples
+    --------
+    >>> build(Path("no-such-study"))  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    mlx.errors.MlxError: no-such-study is not a result folder: it does not exist. ...
+    """
+    folder = Path(folder)
+    study = Study(read_results(folder))
+
+    from mlx.report.figures import draw_figures
+    from mlx.report.page import page
+
+    matches, unmatched = match_published(study.results)
+    every = [*_tables(study), detail_tables.published(matches, unmatched)]
+    tables = {table.name: table for table in every if table and table.n_rows}
+    pictures = draw_figures(study)
+
+    files: dict[str, str | bytes] = {}
+    for name, table in tables.items():
+        files[f"tables/{name}.md"], files[f"tables/{name}.tex"] = markdown(table), latex(table)
+    if study.results.run["published"]:
+        rows = map(detail_tables.published_row, matches)
+        files["tables/published.csv"] = csv_text(rows, detail_tables.PUBLISHED_COLUMNS)
+    for name, picture in pictures.items():
+        files[f"figures/{name}.svg"], files[f"figures/{name}.pdf"] = picture.svg, picture.pdf
+    html = page(study, tables, pictures, detail_tables.unmatched_note(unmatched))
+
+    _replace_files(folder, files)
+    write_file(folder / PAGE, html)
+    return folder / PAGE
+
+
+def _tables(study: Study) -> list[Table | None]:
+    tables = [detail_tables.datasets(study), score_tables.overview(study)]
+    if study.metrics:
+        tables += [
+            score_tables.standings(study),
+            *(score_tables.metric_table(study, metric) for metric in study.metrics),
+            score_tables.editing_overall(study),
+            score_tables.before_and_after(study),
+            score_tables.editing_changes(study),
+            detail_tables.detection(study),
+            detail_tables.weakest_labels(study),
+        ]
+    return tables
+
+
+def _replace_files(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    ledger = folder / _LEDGER
+
+    def record(names: Iterable[str]) -> None:
+        write_file(ledger, "".join(f"{name}\n" for name in sorted(names)))
+
+    with writing(ledger):
+        listed = ledger.read_text("utf-8", "replace").split() if ledger.exists() else []
+    earlier = set(filter(_OWN_FILE.fullmatch, listed))
+    # Listed before they are written, so that an interrupted build leaves none unaccounted for.
+    record(earlier | set(files))
+    for name, content in files.items():
+        write_file(folder / name, content)
+    for name in earlier - set(files):
+        with writing(folder / name):
+            (folder / name).unlink(missing_ok=True)
+    record(files)

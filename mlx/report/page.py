@@ -1,0 +1,109 @@
+"""report.html: one file, with no script and nothing to fetch."""
+
+import base64
+import json
+from collections import Counter
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+from markupsafe import Markup
+
+from mlx.analysis.results import Method, Noise
+from mlx.analysis.significance import MIN_DATASETS, MIN_FOLDS
+from mlx.report.findings import findings
+from mlx.report.study import Study
+from mlx.report.table import MARKS, Block, Table
+from mlx.report.wording import counted, joined, metric_name, shortened, visible
+
+if TYPE_CHECKING:
+    from mlx.report.canvas import Picture
+
+_MOST_CELLS = 4000  # Of one table; its files have the rest.
+_MOST_MESSAGES = 50
+
+
+def page(
+    study: Study, tables: Mapping[str, Table], pictures: Mapping[str, "Picture"], unmatched: str
+) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mlx.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: value if isinstance(value, Markup) else visible(value),
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {
+        "counted": counted,
+        "first_blocks": _first_blocks,
+        "data_uri": _data_uri,
+    }
+    results, run = study.results, study.results.run
+    return environment.get_template("report.html").render(
+        run=run,
+        scope=_scope(study),
+        metric=results.metric,
+        metric_name=metric_name(results.metric),
+        metrics=study.metrics,
+        one_dataset=bool(study.only_dataset),
+        findings=findings(study),
+        tables=tables,
+        pictures=pictures,
+        marks=MARKS,
+        unmatched=unmatched,
+        n_failed=sum(outcome.failed for outcome in results.outcomes.values()),
+        failures=_failures(run["failures"]),
+        warnings=_warnings(run["warnings"]),
+        most_messages=_MOST_MESSAGES,
+        config=json.dumps(run["config"], indent=2, ensure_ascii=False).split("\n"),
+        min_folds=MIN_FOLDS,
+        min_datasets=MIN_DATASETS,
+    )
+
+
+def _scope(study: Study) -> list[str]:
+    results = study.results
+    jobs = sum(len(outcome.folds) + outcome.failed for outcome in results.outcomes.values())
+    return [
+        counted(len(results.datasets), "dataset"),
+        counted(len(results.methods), "method"),
+        *([counted(len(results.noises), "noise setting")] if results.noises[1:] else []),
+        " or ".join(dict.fromkeys(map(study.validation, results.datasets))),
+        counted(jobs, "job"),
+    ]
+
+
+def _failures(failures: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    """Where and why, with jobs that failed alike told once."""
+    by_error: dict[str, Counter[str]] = {}
+    for job in failures:
+        noise = Noise(job.get("noise", "none"), float(job.get("noise_rate") or 0))
+        where = f"{Method(job['editor'], job['classifier'])} on {job['dataset']}"
+        where += f" with {noise}" if noise.rate else ""
+        by_error.setdefault(job["error"], Counter())[where] += 1
+    return [
+        (f"{counted(places.total(), 'job')} of {joined(places)}", shortened(error, 1000))
+        for error, places in by_error.items()
+    ]
+
+
+def _warnings(warnings: list[dict[str, Any]]) -> list[tuple[str, str]]:
+    by_message: dict[str, dict[str, None]] = {}
+    for warning in warnings:
+        by_message.setdefault(warning["message"], {})[warning.get("dataset") or ""] = None
+    return [(joined(filter(None, names), 6), message) for message, names in by_message.items()]
+
+
+def _first_blocks(table: Table) -> list[Block]:
+    blocks, room = [], max(1, _MOST_CELLS // len(table.header))
+    for block in table.blocks:
+        if room > 0:
+            blocks.append(Block(block.heading, block.rows[:room], block.total))
+        room -= len(block.rows)
+    return blocks
+
+
+def _data_uri(svg: bytes) -> str:
+    # As an image, an SVG can run no script and its ids cannot clash with another's.
+    return f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}"

@@ -1,0 +1,86 @@
+"""How numbers and names read in sentences, tables and figures."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from mlx.errors import listing
+from mlx.metrics import METRICS
+
+MISSING = "–"
+
+_TITLES = {
+    "hamming_loss": "Hamming loss",
+    "f1": "F1",
+    "one_error": "one-error",
+    "micro_f1": "micro-F1",
+    "macro_f1": "macro-F1",
+}
+# Control codes, direction overrides, and what XML or UTF-8 cannot hold.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+
+
+def visible(text: object) -> str:
+    """Spell out the characters that would break a line, a file or the reading order."""
+    return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], str(text))
+
+
+def shortened(text: object, most: int) -> str:
+    """Cut out the middle, since names of a sweep differ at their end."""
+    text = visible(text)
+    head = (most - 1) // 2
+    return text if len(text) <= most else f"{text[:head]}…{text[head + 1 - most :]}"
+
+
+def metric_name(metric: str) -> str:
+    return _TITLES.get(metric, metric.replace("_", " "))
+
+
+def metric_heading(metric: str) -> str:
+    """The name with an arrow that points to the better values."""
+    return f"{capitalized(metric_name(metric))} {'↑' if METRICS[metric] else '↓'}"
+
+
+def capitalized(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def number(value: float, digits: int = 3) -> str:
+    return MISSING if math.isnan(value) else f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def signed(value: float, digits: int = 3) -> str:
+    return f"+{number(value, digits)}" if round(value, digits) > 0 else number(value, digits)
+
+
+def percent(share: float) -> str:
+    return MISSING if math.isnan(share) else f"{100 * share:.1f}%"
+
+
+def p_number(p_value: float) -> str:
+    """Three decimals, never rounded up to 0.050 from the significant side."""
+    if p_value < 0.001:
+        return "< 0.001"
+    return number(min(p_value, 0.049) if p_value < 0.05 else p_value)
+
+
+def p_phrase(p_value: float) -> str:
+    return f"p {'' if p_value < 0.001 else '= '}{p_number(p_value)}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(names: Iterable[object], most: int = 3) -> str:
+    """Names as part of a sentence.
+
+    >>> joined("abc"), joined("abcde")
+    ('a, b and c', 'a, b, c and 2 more')
+    """
+    texts = [str(name) for name in names]
+    if 1 < len(texts) <= most:
+        return f"{', '.join(texts[:-1])} and {texts[-1]}"
+    return listing(texts, most)
