@@ -1,13 +1,13 @@
 """Writing files whole or not at all, and CSV that is safe to open in a spreadsheet."""
 
 import csv
-import io
 import math
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from mlx.errors import MlxError
@@ -67,11 +67,12 @@ def csv_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str] | None = 
     if columns is None:
         rows = list(rows)
         columns = list({column: None for row in rows for column in row})
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
+    # The writer quotes a cell with a lone CR only if lines end in CRLF, so LF is put in afterwards.
+    lines: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=lambda line: lines.append(line[:-2] + "\n")))
     writer.writerow(map(guard_cell, columns))
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return out.getvalue()
+    return "".join(lines)
 
 
 def write_csv(

@@ -50,6 +50,7 @@ COUNT = number("a whole number from 1", lambda value: value >= 1, Integral)
 POSITIVE = number("a number above 0", lambda value: value > 0)
 NON_NEGATIVE = number("a number from 0", lambda value: value >= 0)
 SHARE = number("a share from 0 to 1", lambda value: 0 <= value <= 1)
+POSITIVE_SHARE = number("a share above 0 and up to 1", lambda value: 0 < value <= 1)
 BOOLEAN = Rule("true or false", lambda value: isinstance(value, bool | np.bool_))
 UNSET = Rule("unset", lambda value: value is None)
 SEED = number("a whole number from 0", lambda value: 0 <= value < 2**32, Integral) | UNSET

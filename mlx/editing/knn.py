@@ -12,7 +12,7 @@ from mlx.classifiers.ml_knn import look_up, posterior_table
 from mlx.classifiers.neighborhood import NEIGHBORHOOD_RULES, Neighborhood, neighbor_votes
 from mlx.editing.base import Editor, Verdict
 from mlx.neighbors.index import Neighbors
-from mlx.parameters import BOOLEAN, COUNT, SHARE, UNSET, number, one_of
+from mlx.parameters import BOOLEAN, COUNT, POSITIVE_SHARE, SHARE, UNSET, one_of
 from mlx.preprocessing.table import Table
 from mlx.targets import Targets, top_label
 
@@ -138,7 +138,7 @@ class KNNEditor(Editor):
     _rules: ClassVar = {
         "k": COUNT,
         "judge": one_of(*_JUDGES),
-        "step": COUNT | number("a share above 0 and up to 1", lambda value: 0 < value <= 1),
+        "step": COUNT | POSITIVE_SHARE,
         "remove": SHARE | UNSET,
         "threshold": SHARE | UNSET,
         "protect": BOOLEAN,
