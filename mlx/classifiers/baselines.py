@@ -1,0 +1,75 @@
+"""scikit-learn's random forest and logistic regression, as rivals with a name of their own."""
+
+from typing import Any, ClassVar
+
+from mlx.classifiers.adapter import OneHotClassifier
+from mlx.classifiers.base import ProbabilityClassifier
+from mlx.parameters import COUNT, POSITIVE, POSITIVE_SHARE, SCALE, SEED, UNSET, one_of
+
+
+class RandomForest(OneHotClassifier, ProbabilityClassifier):
+    """One forest for all labels, on one-hot features. The parameters are scikit-learn's."""
+
+    _rules: ClassVar = {
+        "n_estimators": COUNT,
+        "max_features": one_of("sqrt", "log2") | COUNT | POSITIVE_SHARE,
+        "min_samples_leaf": COUNT,
+        "max_depth": COUNT | UNSET,
+        "scale": SCALE,
+        "random_state": SEED,
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_features: str | float = "sqrt",
+        min_samples_leaf: int = 1,
+        max_depth: int | None = None,
+        nominal: Any = "auto",
+        scale: str = "minmax",
+        random_state: int | None = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.nominal = nominal
+        self.scale = scale
+        self.random_state = random_state
+
+    def _template(self) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier(
+            self.n_estimators,
+            max_features=self.max_features,
+            min_samples_leaf=self.min_samples_leaf,
+            max_depth=self.max_depth,
+        )
+
+
+class Logistic(OneHotClassifier, ProbabilityClassifier):
+    """Logistic regression on one-hot features: multinomial, or one model a label."""
+
+    _rules: ClassVar = {"C": POSITIVE, "max_iter": COUNT, "scale": SCALE, "random_state": SEED}
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        *,
+        max_iter: int = 1000,
+        nominal: Any = "auto",
+        scale: str = "minmax",
+        random_state: int | None = 0,
+    ) -> None:
+        self.C = C
+        self.max_iter = max_iter
+        self.nominal = nominal
+        self.scale = scale
+        self.random_state = random_state
+
+    def _template(self) -> Any:
+        from sklearn.linear_model import LogisticRegression
+
+        return LogisticRegression(C=self.C, max_iter=self.max_iter)

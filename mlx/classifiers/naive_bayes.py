@@ -1,0 +1,99 @@
+"""Naive Bayes for mixed features.
+
+scikit-learn's variants each take one kind of feature, and CategoricalNB takes neither sparse
+input nor unseen categories.
+"""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from mlx.arrays import Array, Matrix, dense
+from mlx.classifiers.base import ProbabilityClassifier
+from mlx.parameters import POSITIVE, SCALE
+from mlx.preprocessing.scaling import Scaler
+from mlx.preprocessing.table import Table
+from mlx.targets import Targets
+
+
+class _Nominal:
+    """Smoothed category frequencies in each group of rows. An unseen category says nothing."""
+
+    def __init__(self, table: Table, groups: Array, smoothing: float) -> None:
+        self._categories = categories = table.categories
+        counts = categories.counts_by_label(table.nominal_part(), groups)
+        totals = groups.sum(axis=0) + smoothing * categories.sizes[categories.attribute, None]
+        log_share = np.log((counts + smoothing) / totals)
+        # Implicit categories are never marked, so every row starts out as having them.
+        self._assumed = log_share[categories.first] * categories.implicit[:, None]
+        self._marked = log_share - self._assumed[categories.attribute]
+
+    def log_likelihood(self, table: Table) -> Array:
+        seen, unseen = self._categories.locate(table.nominal_part())
+        return self._assumed.sum(axis=0) + seen @ self._marked - unseen @ self._assumed
+
+
+class _Numeric:
+    """A normal distribution for each feature in each group of rows."""
+
+    def __init__(self, table: Table, groups: Array, scale: str) -> None:
+        self._scaler = Scaler(table.numeric_part(), scale, any_origin=True)
+        numbers = self._scaler.transform(table.numeric_part())
+        self._origin = numbers.mean(axis=0) if isinstance(numbers, np.ndarray) else None
+        numbers = self._centred(numbers)
+        everyone = np.column_stack([groups, np.ones(len(groups))])
+        weights = everyone / np.maximum(everyone.sum(axis=0), 1)
+        mean = numbers.T @ weights
+        variance = np.maximum((numbers * numbers).T @ weights - mean**2, 0)
+        overall = variance[:, -1:]
+        self._mean = mean[:, :-1]
+        # The floor is scikit-learn's. A constant feature is left out.
+        variance = variance[:, :-1] + 1e-9 * (overall.max() or 1)
+        self._precision = (overall > 0) / variance
+        self._constant = ((overall > 0) * np.log(variance) + self._mean**2 * self._precision).sum(0)
+
+    def _centred(self, numbers: Matrix) -> Matrix:
+        return numbers if self._origin is None else dense(numbers) - self._origin
+
+    def log_likelihood(self, table: Table) -> Array:
+        numbers = self._centred(self._scaler.transform(table.numeric_part()))
+        squares = (numbers * numbers) @ self._precision
+        return numbers @ (self._mean * self._precision) - (squares + self._constant) / 2
+
+
+class NaiveBayes(ProbabilityClassifier):
+    """Categorical for nominal features and Gaussian for numeric ones; one model a label."""
+
+    _rules: ClassVar = {"smoothing": POSITIVE, "scale": SCALE}
+
+    def __init__(
+        self, smoothing: float = 1.0, *, nominal: Any = "auto", scale: str = "minmax"
+    ) -> None:
+        self.smoothing = smoothing
+        self.nominal = nominal
+        self.scale = scale
+
+    def _fit(self, table: Table, targets: Targets) -> None:
+        groups = targets.matrix
+        if targets.multilabel:
+            groups = np.hstack([groups, ~groups])
+        with np.errstate(divide="ignore"):
+            self._log_prior = np.log(groups.mean(axis=0))
+        self._parts: list[_Nominal | _Numeric] = []
+        if table.nominal.any():
+            self._parts.append(_Nominal(table, groups, self.smoothing))
+        if not table.nominal.all():
+            self._parts.append(_Numeric(table, groups, self.scale))
+
+    def _predict(self, table: Table) -> tuple[Array, Array]:
+        """Scores are logarithms, which still rank where probabilities of 0 or 1 would tie."""
+        joint = self._log_prior + sum(part.log_likelihood(table) for part in self._parts)
+        if self._targets.multilabel:
+            joint = np.subtract(*np.hsplit(joint, 2))
+        return self._targets.decide(joint, joint > 0), joint
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the (rows, labels) posterior probabilities."""
+        _, scores = self._predict_and_score(X)
+        return expit(scores) if self._targets.multilabel else softmax(scores, axis=1)

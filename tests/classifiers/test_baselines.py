@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import CategoricalNB, GaussianNB
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
+
+from mlx.classifiers.adapter import ScikitClassifier
+from mlx.classifiers.baselines import Logistic, RandomForest
+from mlx.classifiers.naive_bayes import NaiveBayes
+
+rng = np.random.default_rng(0)
+CODES = rng.integers(0, [2, 3, 4], (120, 3))
+NUMBERS = rng.normal(size=(120, 2))
+Y = (np.column_stack([CODES[:, 1] / 2, NUMBERS]) + rng.normal(size=(120, 3)) > 0.5).astype(int)
+ONE_HOT = OneHotEncoder(drop="if_binary", sparse_output=False).fit_transform(CODES)
+
+
+def joint(y):
+    nominal, numeric = CategoricalNB().fit(CODES, y), GaussianNB().fit(NUMBERS, y)
+    both = nominal.predict_joint_log_proba(CODES) + numeric.predict_joint_log_proba(NUMBERS)
+    return softmax(both - nominal.class_log_prior_, axis=1)
+
+
+@pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
+def test_naive_bayes_joins_scikit_learns_categorical_and_gaussian(store):
+    X, model = store(np.hstack([CODES, NUMBERS])), NaiveBayes(nominal=np.arange(5) < 3)
+    classes = Y.sum(axis=1)
+    assert model.fit(X, classes).predict_proba(X) == pytest.approx(joint(classes), abs=1e-6)
+    expected = np.column_stack([joint(y)[:, 1] for y in Y.T])
+    assert model.fit(X, Y).predict_proba(X) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("column", [0, 1])
+def test_to_naive_bayes_an_unseen_category_says_nothing(column):
+    row, others = CODES[:1].copy(), np.arange(3) != column
+    row[0, column] = 9
+    expected = CategoricalNB().fit(CODES[:, others], Y[:, 0]).predict_proba(row[:, others])
+    found = NaiveBayes(nominal="all").fit(CODES, Y[:, 0]).predict_proba(row)
+    assert found == pytest.approx(expected)
+
+
+def test_logistic_is_one_model_a_label_on_one_hot_features():
+    expected = OneVsRestClassifier(LogisticRegression()).fit(ONE_HOT, Y).predict_proba(ONE_HOT)
+    found = Logistic(nominal="all").fit(CODES, Y).predict_proba(CODES)
+    assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_forest_is_one_seeded_model_for_all_labels():
+    expected = RandomForestClassifier(10, random_state=4).fit(ONE_HOT, Y).predict(ONE_HOT)
+    found = RandomForest(10, nominal="all", random_state=4).fit(CODES, Y).predict(CODES)
+    assert (found == expected).all()
+
+
+@pytest.mark.parametrize(("multilabel", "n_models"), [("auto", 1), ("per-label", 3)])
+def test_multilabel_chooses_one_model_or_many(multilabel, n_models):
+    model = ScikitClassifier(RandomForestClassifier(3), multilabel=multilabel).fit(NUMBERS, Y)
+    assert len(model.estimators_) == n_models
+
+
+def test_constant_labels_rank_outside_all_margins():
+    labels = np.column_stack([Y, np.zeros(120), np.ones(120)])
+    predicted, scores = (
+        ScikitClassifier(LinearSVC()).fit(NUMBERS, labels)._predict_and_score(NUMBERS * 50)
+    )
+    assert (scores.argmin(axis=1) == 3).all()
+    assert (scores.argmax(axis=1) == 4).all()
+    assert (predicted == (scores > 0)).all()
