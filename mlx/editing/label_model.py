@@ -8,7 +8,7 @@ correlations between labels; variations let a row be new without being wrong.
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from mlx.arrays import Array
 from mlx.editing.clues import Clues
@@ -45,7 +45,10 @@ class LabelModel:
         n_clues = len(clues.of(order[:1]))
         self._label = Logistic([0, 0, 0.5, 0.5] + [0] * (n_clues - 4), stiffness=0.5)
         self._set = Choice([0.7, -0.7, 1, 0, 0], stiffness=2)
+        self._source = Choice([0.5, -0.5, 1, 0, 0], stiffness=2)
         self._variation = Logistic([-0.5, 0.8, 0, 2], stiffness=0.5)
+        # For swapped labels, of which the row's features say nothing.
+        self._blind_variation = Logistic([-0.5, 0, 0.8, 2], stiffness=0.5)
 
     def improve(self, rows: Array, clean: Array, steps: int) -> None:
         """Refit on these rows. ``clean`` (rows, 2): the chances of a known set and a variation."""
@@ -53,59 +56,65 @@ class LabelModel:
         self._label.improve(view.clues, view.labels, clean.sum(axis=1, keepdims=True), steps)
         logits = self._logits(view)
         inputs = self._set_inputs(view, logits)
-        seen = np.flatnonzero(_at_own(view.counts, view.own) > 0.05)
-        self._set.improve(inputs[:, seen], view.own[seen], clean[seen, 0], steps)
+        picks = (view.own[:, None] == np.arange(len(self.sets))) & (view.counts > 0.05)
+        self._set.improve(inputs, picks * clean[:, :1], steps)
         if not self._multilabel:
             return
-        shares = softmax(self._set.scores(inputs))
-        leanings = self._leanings(view, logits)
-        in_source = self._sources(view, shares, leanings)[1] @ self.sets
-        weights = (clean[:, 1:] + 0.01) * np.array([1 - in_source, in_source]).clip(0)
-        self._variation.improve(self._variation_inputs(view, logits), view.labels, weights, 2)
-
-        # What a variation looks like in a row of which nothing is known.
-        in_source = shares @ self.sets
-        weights = np.array([1 - in_source, in_source]).clip(1e-6)
-        chances = expit(self._leanings(view, logits), dtype=float)
-        self._blind_leanings = logit(np.average(chances, 1, weights, keepdims=True))
+        varied = clean[:, 1:] + 0.01
+        for model, shares, seen_logits in (
+            (self._blind_variation, _normalized(view.counts), 0 * logits),
+            (self._variation, softmax(self._source.scores(inputs)), logits),
+        ):
+            sources = self._sources(view, shares, _leanings(model, view, seen_logits))[1]
+            in_source = sources @ self.sets
+            weights = varied * np.array([1 - in_source, in_source]).clip(0)
+            model.improve(_variation_inputs(view, seen_logits), view.labels, weights, 2)
+        self._source.improve(inputs, sources * varied, 1)
 
     def log_likelihoods(self, rows: Array) -> Array:
         """(rows, 2, causes): of the given labels, if the truth is a known set or a variation."""
-        view = self._view(rows)
-        logits = self._logits(view)
-        shares = softmax(self._set.scores(self._set_inputs(view, logits)))
-        overall = view.counts / view.counts.sum(axis=1, keepdims=True)
+        view, shares, source_shares, leanings = self._predict(rows)
+        overall = _normalized(view.counts)
         known = [_at_own(shares, view.own), _at_own(overall, view.own)]
         known += [(shares * step).sum(axis=1) for step in self._steps(view.labels)]
         result = np.full((len(rows), 2, len(CAUSES)), -np.inf)
         result[:, 0] = _log(np.column_stack(known))
         if self._multilabel:
-            leanings = self._leanings(view, logits)
-            clean, sources = self._sources(view, shares, leanings)
-            swap = self._sources(view, overall, self._blind_leanings)[0]
+            clean, sources = self._sources(view, source_shares, leanings)
+            blind = _leanings(self._blind_variation, view, np.zeros_like(view.labels))
+            swap = self._sources(view, overall, blind)[0]
             flip, drop = self._one_step_ratios(view.labels, sources, leanings)
             result[:, 1] = np.column_stack([clean, swap, clean + _log(flip), clean + _log(drop)])
         return result
 
     def truth(self, rows: Array, chances: Array, known_share: float) -> Array:
-        """(rows, labels): each label's probability, given ``chances`` (rows, 2, causes)."""
-        view = self._view(rows)
-        logits = self._logits(view)
-        shares = softmax(self._set.scores(self._set_inputs(view, logits)))
-        clean, swap = chances[:, :, :2].sum(axis=1).T
-        in_source = shares @ self.sets
-        truth = clean[:, None] * view.labels + swap[:, None] * known_share * in_source
+        """(rows, labels): each label's probability in a noisy row.
+
+        ``chances`` (rows, 2, causes) say which noise it is, laid out as the log-likelihoods.
+        """
+        view, shares, source_shares, leanings = self._predict(rows)
+        swap = chances[:, :, 1].sum(axis=1, keepdims=True)
+        truth = swap * known_share * (shares @ self.sets)
         for chance, step in zip(chances[:, 0, 2:].T, self._steps(view.labels), strict=True):
             truth += chance[:, None] * (_normalized(shares * step) @ self.sets)
         if self._multilabel:
-            leanings = self._leanings(view, logits)
-            varied = _blend(expit(leanings), in_source)
-            truth += swap[:, None] * (1 - known_share) * varied
-            in_source = self._sources(view, shares, leanings)[1] @ self.sets
+            truth += swap * (1 - known_share) * _blend(expit(leanings), source_shares @ self.sets)
+            in_source = self._sources(view, source_shares, leanings)[1] @ self.sets
             added, lost = (_normalized(_blend(o, in_source)) for o in _odds(view.labels, leanings))
             flip, drop = chances[:, 1, 2:3], chances[:, 1, 3:]
             truth += (flip + drop) * (view.labels + lost) - flip * added
         return truth
+
+    def _predict(self, rows: Array) -> tuple[_View, Array, Array, Array]:
+        """The view, each set's chance as the truth and as a variation's source, the leanings."""
+        view = self._view(rows)
+        logits = self._logits(view)
+        inputs = self._set_inputs(view, logits)
+        shares, source_shares = (
+            softmax(self._set.scores(inputs)),
+            softmax(self._source.scores(inputs)),
+        )
+        return view, shares, source_shares, _leanings(self._variation, view, logits)
 
     def _view(self, rows: Array) -> _View:
         clues, own, width = self._clues, self._own[rows], len(self.sets) + 1
@@ -146,16 +155,6 @@ class LabelModel:
         flip = ((lost == (sizes > 0)) & (gained == (sizes < n_labels))) / (ways_off * ways_on)
         return flip, ((lost == 1) & (gained == 0)) / ways_off
 
-    @staticmethod
-    def _variation_inputs(view: _View, logits: Array) -> Array:
-        one, prior = view.clues[:2]
-        return np.array([[one, one], [logits, logits], [prior, prior], [0 * one, one]])
-
-    def _leanings(self, view: _View, logits: Array) -> Array:
-        """(2, rows, labels): a variation's log-odds of a label outside and inside its source."""
-        scores = self._variation.scores(self._variation_inputs(view, logits))
-        return np.clip(scores, -_LARGEST_LOGIT, _LARGEST_LOGIT)
-
     def _sources(self, view: _View, shares: Array, leanings: Array) -> tuple[Array, Array]:
         """The log-likelihood of the labels as a variation, and (rows, sets) of which set."""
         outside, inside = view.labels * leanings - softplus(leanings)
@@ -176,6 +175,17 @@ class LabelModel:
         # A flip only adds to an empty set, and only takes from a full one.
         flip += ((size == 1) * one_added + (size == n_labels - 1) * one_lost) / n_labels
         return [flip, one_lost / (size + 1)]
+
+
+def _variation_inputs(view: _View, logits: Array) -> Array:
+    one, prior = view.clues[:2]
+    return np.array([[one, one], [logits, logits], [prior, prior], [0 * one, one]])
+
+
+def _leanings(model: Logistic, view: _View, logits: Array) -> Array:
+    """(2, rows, labels): a variation's log-odds of a label outside and inside its source."""
+    scores = model.scores(_variation_inputs(view, logits))
+    return np.clip(scores, -_LARGEST_LOGIT, _LARGEST_LOGIT)
 
 
 def _odds(labels: Array, leanings: Array) -> tuple[Array, Array]:

@@ -20,6 +20,7 @@ from mlx.preprocessing.table import Table
 from mlx.symbolic.bandwidth import mse_bandwidth
 from mlx.targets import Targets, top_label
 
+_MIN_PROBABILITY = {"remove": 0.15, "relabel": 0.5}
 _NEIGHBORS = 20
 _PROTECTED_ROWS = 5
 _CERTAIN = 1000.0
@@ -45,10 +46,10 @@ class LikelihoodEditor(Editor):
     Parameters
     ----------
     action : "remove" or "relabel"
-    min_probability : float
-        Edit the rows that are wrong with more than this probability. The default is low, since a
-        wrong row harms a classifier more than a right one helps it. Use 0.5 to edit only rows
-        that are more likely wrong than right.
+    min_probability : float or None
+        Edit the rows that are wrong with more than this probability. Unset, it is 0.15 for
+        "remove", since a wrong row harms a classifier more than a right one helps it, and 0.5
+        for "relabel", which should not overwrite labels that are probably right.
     remove : float or None
         Edit at most this share of the rows. Never more than twice ``noise_share_`` are edited,
         nor more than half.
@@ -83,8 +84,8 @@ class LikelihoodEditor(Editor):
     """
 
     _rules: ClassVar = {
-        "action": one_of("remove", "relabel"),
-        "min_probability": SHARE,
+        "action": one_of(*_MIN_PROBABILITY),
+        "min_probability": SHARE | UNSET,
         "remove": SHARE | UNSET,
         **NEIGHBORHOOD_RULES,
     }
@@ -93,7 +94,7 @@ class LikelihoodEditor(Editor):
         self,
         action: str = "remove",
         *,
-        min_probability: float = 0.15,
+        min_probability: float | None = None,
         remove: float | None = None,
         distance: str = "euclidean",
         nominal_distance: str = "overlap",
@@ -147,7 +148,10 @@ class LikelihoodEditor(Editor):
         self.noise_kinds_ = dict(found.kinds)
         self.noise_share_ = float(self.probability_.mean())
 
-        doubted = np.flatnonzero(self.probability_ > self.min_probability)
+        least = (
+            _MIN_PROBABILITY[self.action] if self.min_probability is None else self.min_probability
+        )
+        doubted = np.flatnonzero(self.probability_ > least)
         doubted = doubted[np.argsort(-suspicion[doubted], kind="stable")]
         truth = found.truth[doubted]
         likely = truth > 0.5

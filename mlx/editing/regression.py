@@ -21,7 +21,7 @@ def softplus(values: Array) -> Array:
 
 def softmax(scores: Array) -> Array:
     # The floor keeps single precision clear of subnormal numbers, which are slow.
-    shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -50))
+    shares = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
     return shares / shares.sum(axis=1, keepdims=True)
 
 
@@ -83,20 +83,19 @@ class Logistic(_Regression):
 class Choice(_Regression):
     """A conditional logit: each row picks one option, by the softmax of the options' scores."""
 
-    def improve(self, inputs: Array, chosen: Array, weights: Array, steps: int) -> None:
-        """``inputs`` is (coefficients, rows, options); the other two are (rows,)."""
-        rows, weights = np.arange(len(chosen)), weights.astype(np.float32)
+    def improve(self, inputs: Array, picks: Array, steps: int) -> None:
+        """``inputs`` is (coefficients, rows, options); ``picks`` (rows, options) are weights."""
+        picks = picks.astype(np.float32)
 
         def objective(coefficients: Array) -> tuple[float, Callable[[], tuple[Array, Array]]]:
             shares = softmax(np.tensordot(coefficients, inputs, 1))
 
             def slopes() -> tuple[Array, Array]:
                 centred = inputs - np.einsum("cro,ro->cr", inputs, shares)[:, :, None]
-                gradient = centred[:, rows, chosen] @ weights
-                centred *= np.sqrt(shares * weights[:, None])
                 flat = centred.reshape(len(inputs), -1)
-                return gradient, flat @ flat.T
+                spread = (shares * picks.sum(axis=1, keepdims=True)).ravel()
+                return flat @ picks.ravel(), (flat * spread) @ flat.T
 
-            return float(np.log(shares[rows, chosen], dtype=float) @ weights), slopes
+            return float((np.log(shares) * picks).sum(dtype=float)), slopes
 
         self._climb(objective, steps)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 
 from mlx import context
 from mlx.arrays import Array, Matrix, dense, is_sparse, squared_norms
