@@ -25,9 +25,14 @@ class Loaded(NamedTuple):
 def assemble(name: str, table: Table, options: Options) -> Loaded:
     text = list(dict.fromkeys(table.find(n, "`text`") for n in as_names(options.text)))
     unused = {*text, *(table.find(n, "`drop`") for n in as_names(options.drop))}
+    notices = list(table.notices)
+    if table.row_names is not None and table.row_names not in unused:
+        unused.add(table.row_names)
+        notices.append(f"{table.path}: the first column has no name, so it is taken for row names.")
     roles = find_roles(table, options, unused)
     if roles.kind == "labels" and not set(text) & set(roles.columns):
-        roles = roles._replace(columns=[i for i in roles.columns if i not in unused] or [*unused])
+        still_labels = [index for index in roles.columns if index not in unused]
+        roles = roles._replace(columns=still_labels or roles.columns)
     if clash := unused.intersection(roles.columns):
         raise MlxError(
             f"{table.path}: {quoted(table.columns[min(clash)].name)} is what is to be predicted, "
@@ -64,7 +69,7 @@ def assemble(name: str, table: Table, options: Options) -> Loaded:
         table.n_train,
         aside={table.columns[index].name: table.text(index) for index in sorted(unused)},
         text=tuple(table.columns[index].name for index in text),
-        notices=(*table.notices, *labels.notices),
+        notices=(*notices, *labels.notices),
         label_columns=tuple(table.columns[index].name for index in roles.columns),
         label_source=roles.source,
     )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.download import RemoteFile, cache_folder, download, is_intact
 from mlx.datasets.synthetic import GENERATORS
-from mlx.errors import MlxError
+from mlx.errors import MlxError, suggestion
 
 
 class Size(NamedTuple):
@@ -125,3 +125,26 @@ def fetch_file(file: RemoteFile) -> Path:
 
 def fetch(entry: Entry, split: bool = False) -> list[Path]:
     return [fetch_file(file) for file in entry.files(split)]
+
+
+def require(name: str) -> Entry:
+    if entry := lookup(name):
+        return entry
+    hint = suggestion(name, entries()) or " `mlx datasets` lists the names."
+    raise MlxError(f"The catalogue has no dataset {name!r}.{hint}")
+
+
+def overview(entry: Entry) -> dict[str, Any]:
+    """One row of ``mlx datasets``."""
+    size, here = entry.size, [bool(local_path(file)) for file in entry.every_file]
+    return {
+        "dataset": entry.name,
+        "kind": "multi-label" if size.multilabel else "single-label",
+        "instances": size.rows,
+        "features": size.features,
+        "labels": size.labels,
+        "split": bool(entry.split),
+        "bytes": sum(file.size for file in entry.every_file),
+        "at_hand": "yes" if all(here) else "partly" if any(here) else "no",
+        "credit": f"Synthetic. {entry.credit}" if entry.generate else entry.credit,
+    }

@@ -2,14 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Literal, TypeAlias
 
+from mlx.datasets.arff import read_arff
+from mlx.datasets.delimited import read_delimited
 from mlx.datasets.options import Options
 from mlx.datasets.storage import decode, read_bytes, unpacked_name
-from mlx.datasets.table import Table
+from mlx.datasets.table import Format, Table
 from mlx.errors import MlxError
-
-Format: TypeAlias = Literal["ARFF", "CSV", "Excel", "MATLAB"]
 
 SUFFIXES: dict[str, Format] = {
     ".arff": "ARFF",
@@ -46,23 +45,20 @@ def format_of(path: Path, content: bytes) -> Format:
     return "ARFF" if _ARFF_START.search(content[:100_000].replace(b"\0", b"")) else "CSV"
 
 
-def read_table(path: Path, options: Options) -> Table:
+def read_table(path: Path, options: Options, labelled: bool = True) -> Table:
     content = read_bytes(path)
     kind = format_of(path, content)
     if kind == "MATLAB":
         from mlx.datasets.matlab import read_matlab
 
-        return read_matlab(path, content)
-    if kind == "Excel":
+        table = read_matlab(path, content, labelled)
+    elif kind == "Excel":
         from mlx.datasets.excel import read_excel
 
-        return read_excel(path, content, options)
-    text = decode(path, content, options.encoding)
-    del content
-    if kind == "ARFF":
-        from mlx.datasets.arff import read_arff
-
-        return read_arff(path, text)
-    from mlx.datasets.delimited import read_delimited
-
-    return read_delimited(path, text, options)
+        table = read_excel(path, content, options)
+    else:
+        text = decode(path, content, options.encoding)
+        del content
+        table = read_arff(path, text) if kind == "ARFF" else read_delimited(path, text, options)
+    table.format = kind
+    return table

@@ -13,7 +13,7 @@ from mlx.errors import MlxError, listing
 TRUTH = {"1": 1, "0": 0, "true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
 _TAG_SEPARATORS = (";", "|", ",", "\n")
 _NOT_A_LABEL = 2
-_QUOTED_LIST = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*")\s*(?:,\s*)?)*+\]""")
+QUOTED_LIST = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*")\s*(?:,\s*)?)*+\]""")
 
 
 class Labels(NamedTuple):
@@ -79,7 +79,7 @@ def class_column(table: Table, index: int) -> Labels:
 
 def split_tags(cell: str, separator: str) -> list[str]:
     """The tags of a cell, which may also be a list as pandas and JSON write it."""
-    if _QUOTED_LIST.fullmatch(cell):
+    if QUOTED_LIST.fullmatch(cell):
         parts = [tag[1:-1] for tag in re.findall(r"""'[^']*'|"[^"]*\"""", cell)]
     else:
         parts = cell.split(separator)
@@ -87,7 +87,7 @@ def split_tags(cell: str, separator: str) -> list[str]:
 
 
 def _tag_separator(table: Table, name: str, cells: Sequence[str]) -> str:
-    plain = [cell for cell in cells if not _QUOTED_LIST.fullmatch(cell)]
+    plain = [cell for cell in cells if not QUOTED_LIST.fullmatch(cell)]
     examples = {mark: next((c for c in plain if mark in c), None) for mark in _TAG_SEPARATORS}
     found = [mark for mark in _TAG_SEPARATORS if examples[mark]]
     if len(found) > 1:
@@ -103,7 +103,9 @@ def tag_column(table: Table, index: int, separator: str | None, min_count: int =
     name = table.columns[index].name
     if separator == "":
         raise MlxError("`tag_separator` is empty. Give the text between two tags, such as ;")
-    cells, codes = table.coded(index)
+    cells, codes = table.words(index)
+    unknown = np.isnan(codes) if table.cells is None else table.cells[index] == "?"
+    _refuse_unknown(table, index, np.where(unknown, np.nan, 0), "list of tags")
     separator = separator or _tag_separator(table, name, cells)
     tags_of = [set(split_tags(cell, separator)) for cell in (*cells, "")]
     rows = np.nan_to_num(codes, nan=len(cells)).astype(int)

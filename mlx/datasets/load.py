@@ -153,6 +153,8 @@ def load_unlabelled(path: FilePath, like: Dataset, **format_options: Any) -> Dat
     """
     from mlx.datasets.unlabelled import conform
 
-    options = replace(Options(**format_options), labels=None, target=None, tags=None, drop=())
-    options = replace(options, text=like.text, nominal=None)
-    return conform(read_table(_path(path), options), like)
+    nominal = [feature.name for feature in like.features if feature.categories is not None]
+    options = replace(
+        Options(**format_options), text=like.text, nominal=nominal, drop=like.label_columns
+    )
+    return conform(read_table(_path(path), options, labelled=False), like)

@@ -46,7 +46,7 @@ def _check_unpacked_size(path: Path, content: bytes) -> None:
         at = end
 
 
-def read_variables(path: Path, content: bytes) -> dict[str, Any]:
+def read_variables(path: Path, content: bytes, as_declared: bool = False) -> dict[str, Any]:
     from scipy.io import loadmat
 
     if content.startswith(b"MATLAB 7.3"):
@@ -54,7 +54,7 @@ def read_variables(path: Path, content: bytes) -> dict[str, Any]:
     try:
         _check_unpacked_size(path, content)
         with warnings.catch_warnings(action="ignore"):
-            variables = loadmat(io.BytesIO(content))
+            variables = loadmat(io.BytesIO(content), mat_dtype=as_declared)
         for value in variables.values():
             if is_sparse(value) and hasattr(value, "check_format"):
                 value.check_format()
@@ -106,8 +106,11 @@ def _by_rows(path: Path, matrix: Matrix, turned: bool) -> Matrix:
     return matrix
 
 
-def read_matlab(path: Path, content: bytes) -> Table:
+def read_matlab(path: Path, content: bytes, labelled: bool = True) -> Table:
     variables = read_variables(path, content)
+    if not labelled and len(variables) == 1:
+        [only] = variables.values()
+        variables = {"data": only, "target": np.zeros((1, np.shape(only)[0]))}
     parts = find_parts(path, variables)
     data = [_by_rows(path, variables[part.data], part.data_turned) for part in parts]
     targets = [_by_rows(path, variables[part.target], part.target_turned) for part in parts]

@@ -21,7 +21,7 @@ def join(train: Table, test: Table) -> Table:
     def recoded(table: Table, indices: list[int]) -> Iterator[tuple[int, Array]]:
         for place, (index, joint) in enumerate(zip(indices, columns, strict=True)):
             if joint.categories not in (None, table.columns[index].categories):
-                names, codes = _as_categories(table, index)
+                names, codes = table.words(index)
                 yield place, recode(codes, names, joint.categories or ())
 
     own = list(range(len(order)))
@@ -41,6 +41,8 @@ def join(train: Table, test: Table) -> Table:
         len(train),
         notices,
         (train, test),
+        train.row_names,
+        format=train.format,
     )
 
 
@@ -53,16 +55,6 @@ def _matching_columns(train: Table, test: Table) -> list[int]:
     if faults:
         raise MlxError(f"The training and test files need the same columns: {'; '.join(faults)}.")
     return [test.find(column.name, str(train.path)) for column in train.columns]
-
-
-def _as_categories(table: Table, index: int) -> tuple[tuple[str, ...], Array]:
-    if table.cells is None or table.columns[index].categories is not None:
-        return table.coded(index)
-    # This file alone took the column for numbers, and so a word such as NA for a gap.
-    cells = table.cells[index].tolist()
-    names = sorted(set(cells) - {"", "?"})
-    code_of = {name: code for code, name in enumerate(names)}
-    return tuple(names), np.array([code_of.get(cell, np.nan) for cell in cells], dtype=float)
 
 
 def _joint_column(train: Table, i: int, test: Table, j: int, notices: list[str]) -> Column:
@@ -80,7 +72,7 @@ def _joint_column(train: Table, i: int, test: Table, j: int, notices: list[str])
             raise MlxError(f"{mismatch} Give it one type in both files.")
         if other.kind == "string" and not np.isnan(plain.vector(at)).all():
             doubt = doubt or f"{mismatch} Correct it, or list it in `nominal` or `drop`."
-    ours, theirs = _as_categories(train, i)[0], _as_categories(test, j)[0]
+    ours, theirs = train.words(i)[0], test.words(j)[0]
     if first.kind != "nominal":
         return Column(first.name, "string", tuple(sorted({*ours, *theirs})), doubt)
     known = set(ours)

@@ -40,13 +40,17 @@ def find_roles(table: Table, options: Options, unused: set[int]) -> Roles:
     if options.tags is not None:
         return Roles("tags", [table.find(str(options.tags), "`tags`")], "the option `tags`")
     if options.labels is not None:
-        return _named_labels(table, options)
+        return _named_labels(table, options, unused)
     if table.own_labels is not None:
-        return Roles("labels", list(table.own_labels), "the target matrix")
-    return _xml_beside(table) or meka_labels(table) or _class_column(table, unused)
+        return Roles(
+            "labels",
+            list(table.own_labels),
+            "the target matrix" if table.format else "its generator",
+        )
+    return _xml_beside(table) or _meka_labels(table) or _class_column(table, unused)
 
 
-def _named_labels(table: Table, options: Options) -> Roles:
+def _named_labels(table: Table, options: Options, unused: set[int]) -> Roles:
     labels, source = options.labels, "the option `labels`"
     if isinstance(labels, PathLike) or (isinstance(labels, str) and labels[-4:].lower() == ".xml"):
         return _from_xml(table, Path(labels))
@@ -54,21 +58,24 @@ def _named_labels(table: Table, options: Options) -> Roles:
         if not re.fullmatch("[0-9]{1,12}", end[2]):
             raise MlxError(f"`labels` is {labels!r}, but needs a count, as in {end[1]}:6.")
         count = int(end[2]) if end[1].lower() == "first" else -int(end[2])
-        return Roles("labels", _at_an_end(table, count, f"`labels` ({labels})"), source)
+        # A dropped ID or comment at that end is not one of the N.
+        skipped = {index for index in unused if not _is_yes_or_no(table, index)}
+        return Roles("labels", _at_an_end(table, count, f"`labels` ({labels})", skipped), source)
     columns = sorted({table.find(name, "`labels`") for name in as_names(labels)})
     if not columns:
         raise MlxError(f"{table.path}: `labels` is empty. {_HOW}")
     return Roles("labels", columns, source)
 
 
-def _at_an_end(table: Table, count: int, asked_by: str) -> list[int]:
-    width = len(table.columns)
-    if not 0 < abs(count) < width:
+def _at_an_end(table: Table, count: int, asked_by: str, skipped: set[int]) -> list[int]:
+    counted = [index for index in range(len(table.columns)) if index not in skipped]
+    most = min(len(counted), len(table.columns) - 1)
+    if not 0 < abs(count) <= most:
         raise MlxError(
-            f"{table.path}: {asked_by} asks for {abs(count)} labels, but with {width} columns "
-            f"there can be 1 to {width - 1}. {_HOW}"
+            f"{table.path}: {asked_by} asks for {abs(count)} labels, but there is room for "
+            f"1 to {most}. {_HOW}"
         )
-    return list(range(count) if count > 0 else range(width + count, width))
+    return counted[:count] if count > 0 else counted[count:]
 
 
 def _from_xml(table: Table, xml: Path) -> Roles:
@@ -87,13 +94,13 @@ def _xml_beside(table: Table) -> Roles | None:
     return None
 
 
-def meka_labels(table: Table) -> Roles | None:
+def _meka_labels(table: Table) -> Roles | None:
     # What follows the name of a Weka filter is that filter's options, which may have a -C too.
     found = _MEKA_COUNT.search(table.relation.partition("-weka.filters")[0])
     if not found:
         return None
     source = f"-C {found[1]} in the relation name"
-    return Roles("labels", _at_an_end(table, int(found[1]), source), source)
+    return Roles("labels", _at_an_end(table, int(found[1]), source, set()), source)
 
 
 def _is_yes_or_no(table: Table, index: int) -> bool:
@@ -113,12 +120,11 @@ def _class_column(table: Table, unused: set[int]) -> Roles:
             return Roles("class", [index], f"the name {column.name!r}")
     run = next((n for n, i in enumerate(reversed(used)) if not _is_yes_or_no(table, i)), len(used))
     if run > 1:
-        at_the_end = run < len(used) and used[-run] == len(table.columns) - run
         missing = " whose XML file is missing" if table.cells is None else ""
         raise MlxError(
             f"{table.path} ends in {run} columns of 0/1 or yes/no, so it is probably multi-label "
             f"data{missing}. Say which are the labels with `labels` (--labels "
-            f"last:{run if at_the_end else 'N'}, an XML file or names), or, if there is one "
+            f"last:{run if run < len(used) else 'N'}, an XML file or names), or, if there is one "
             "class column, name it with `target` (--target)."
         )
     last = table.columns[used[-1]] if used else None

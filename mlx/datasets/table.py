@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mlx import limits
 from mlx.arrays import Array, Matrix, is_sparse
 from mlx.errors import MlxError, listing, suggestion
+
+Format: TypeAlias = Literal["ARFF", "CSV", "Excel", "MATLAB"]
 
 EPOCH = datetime(1970, 1, 1)
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
@@ -31,13 +33,23 @@ class Column(NamedTuple):
     doubt: str | None = None
 
 
+class Layout(NamedTuple):
+    """Where a spreadsheet keeps its table: each column's place, and each row's last line."""
+
+    places: list[int]
+    last_lines: Array
+    separator: str = ""
+    sheet: str = ""
+
+
 @dataclass(eq=False)
 class Table:
     """Every column of a file.
 
     ``values`` holds numbers, seconds since 1970 and category codes, with NaN for missing.
     ``lines`` says where each row starts, from 1, and ``cells`` keeps a spreadsheet's own text.
-    A table joined from two files has them as ``parts``.
+    A table joined from two files has them as ``parts``. ``row_names`` is the unnamed first
+    column that pandas and R write. Generated data has no ``format``.
     """
 
     path: Path
@@ -51,6 +63,9 @@ class Table:
     n_train: int | None = None
     notices: list[str] = field(default_factory=list)
     parts: tuple["Table", ...] = ()
+    row_names: int | None = None
+    layout: Layout | None = None
+    format: Format | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -107,6 +122,12 @@ class Table:
         spell = date_text if column.kind == "date" else number_text
         return tuple(map(spell, numbers.tolist())), codes
 
+    def words(self, index: int) -> tuple[tuple[str, ...], Array]:
+        """Like ``coded``, but a spreadsheet's cells are taken as written, and NA is a word."""
+        if self.cells is None or self.columns[index].categories is not None:
+            return self.coded(index)
+        return code_words(self.cells[index].tolist())
+
     def text(self, index: int) -> Array:
         """A column as an object array of text, empty where missing."""
         if self.cells is not None:
@@ -154,6 +175,13 @@ def stack(blocks: Sequence[Matrix], sparse: bool) -> Matrix:
     from scipy.sparse import csr_array, vstack
 
     return canonical(vstack([csr_array(block) for block in blocks], format="csr"))
+
+
+def code_words(cells: list[str]) -> tuple[tuple[str, ...], Array]:
+    """The distinct cells in sorted order, and each cell's code; a blank or ? is missing."""
+    names = sorted(set(cells) - {"", "?"})
+    code_of = {name: code for code, name in enumerate(names)}
+    return tuple(names), np.array([code_of.get(cell, np.nan) for cell in cells], dtype=float)
 
 
 def recode(codes: Array, names: Sequence[str], new_names: Sequence[str]) -> Array:

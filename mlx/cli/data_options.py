@@ -1,0 +1,74 @@
+"""The flags with which ``stats`` and ``edit`` say how to read a dataset."""
+
+import csv
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+
+def _names(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> list[str]:
+    """Names separated by commas, as in a line of CSV; the flag may also be repeated."""
+    lines = csv.reader((" ".join(text.splitlines()) for text in given), skipinitialspace=True)
+    return [name for names in lines for name in names if name]
+
+
+def _word_or_names(
+    context: click.Context, flag: click.Parameter, given: tuple[str, ...]
+) -> str | list[str] | None:
+    if len(given) == 1 and given[0].lower().endswith(".xml"):
+        return given[0]
+    names = _names(context, flag, given)
+    return None if not given else names[0] if len(names) == 1 else names
+
+
+_FLAGS: dict[str, dict[str, Any]] = {
+    "--labels": {
+        "help": "The label columns: FILE.xml, first:N, last:N, or names.",
+        "metavar": "WHICH",
+        "multiple": True,
+        "callback": _word_or_names,
+    },
+    "--target": {"help": "The class column of single-label data.", "metavar": "COLUMN"},
+    "--tags": {"help": "One column that lists the labels, as in a;b;c.", "metavar": "COLUMN"},
+    "--drop": {
+        "help": "Columns that are not features, such as IDs: a,b,c.",
+        "metavar": "COLUMNS",
+        "multiple": True,
+        "callback": _names,
+    },
+    "--nominal": {
+        "help": "Columns whose numbers are categories, or all.",
+        "metavar": "COLUMNS",
+        "multiple": True,
+        "callback": _word_or_names,
+    },
+    "--text": {
+        "help": "Columns of free text.",
+        "metavar": "COLUMNS",
+        "multiple": True,
+        "callback": _names,
+    },
+    "--min-label-count": {
+        "help": "Leave out labels that fewer than N rows have.",
+        "metavar": "N",
+        "type": click.IntRange(1),
+    },
+    "--tag-separator": {"help": "What stands between two tags.", "metavar": "TEXT"},
+    "--separator": {"help": "What stands between cells: one character, or tab.", "metavar": "MARK"},
+    "--decimal": {"help": "The decimal mark: a point or a comma.", "metavar": "MARK"},
+    "--encoding": {"help": "The text encoding, such as cp1250.", "metavar": "NAME"},
+    "--sheet": {"help": "A workbook's sheet, by name or number.", "metavar": "NAME"},
+    "--header-row": {
+        "help": "The row with the column names; 0 if there is none.",
+        "metavar": "N",
+        "type": click.IntRange(0),
+    },
+}
+
+
+def data_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add one flag for each field of ``mlx.datasets.options.Options``."""
+    for flag, settings in reversed(_FLAGS.items()):
+        command = click.option(flag, **settings)(command)
+    return command

@@ -1,0 +1,129 @@
+"""``mlx stats``."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from mlx.cli.data_options import data_options
+from mlx.cli.terminal import notice, plain, print_table
+from mlx.errors import MlxError
+from mlx.files import csv_text
+
+if TYPE_CHECKING:
+    from mlx.datasets import Dataset
+
+# For each view, the columns of the terminal's table: key, heading and number format.
+_COLUMNS = {
+    None: [
+        ("dataset", "dataset", ""),
+        ("instances", "rows", ","),
+        ("features", "features", ","),
+        ("nominal", "nominal", ","),
+        ("labels", "labels", ","),
+        ("lcard", "LCard", ".3f"),
+        ("lden", "LDen", ".3f"),
+        ("dl", "DL", ","),
+        ("missing", "missing", ","),
+    ],
+    "label": [
+        ("label", "label", ""),
+        ("count", "rows", ","),
+        ("share", "share", ".1%"),
+        ("ir", "imbalance", ".2f"),
+    ],
+    "feature": [
+        ("feature", "feature", ""),
+        ("type", "type", ""),
+        ("distinct", "distinct", ","),
+        ("missing", "missing", ","),
+        ("min", "min", ".4g"),
+        ("mean", "mean", ".4g"),
+        ("max", "max", ".4g"),
+        ("lambda", "λ", ".3f"),
+    ],
+}
+
+
+@click.command()
+@click.argument("datasets", nargs=-1, required=True, metavar="DATASET...")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    help="How to print; a table by default.",
+)
+@click.option("--by", type=click.Choice(["label", "feature"]), help="One row for each of these.")
+@click.option("--test", metavar="FILE", help="The test file that goes with DATASET.")
+@click.option("--split", is_flag=True, help="Read a catalogue set as its standard split.")
+@data_options
+def command(
+    datasets: tuple[str, ...],
+    form: str,
+    by: str | None,
+    test: str | None,
+    split: bool,
+    **options: Any,
+) -> None:
+    """Describe each DATASET, a path or a catalogue name, and warn of likely trouble.
+
+    LCard is the mean number of labels a row, LDen that over the number of labels, and DL the
+    number of distinct label sets.
+    """
+    from mlx.datasets import load
+    from mlx.datasets.describe import concerns
+
+    if test and len(datasets) > 1:
+        raise MlxError("--test goes with one DATASET, its training file.")
+    rows, sources, messages = [], [], []
+    for source in datasets:
+        dataset = load(source, test=test, split=split, **options)
+        rows.append(_rows(dataset, by))
+        what = "labels" if dataset.multilabel else "class"
+        sources.append(f"{dataset.name}: {what} from {dataset.label_source}")
+        messages += [(message, "Note") for message in dataset.notices]
+        messages += [(message, "Warning") for message in concerns(dataset)]
+
+    every_row = [row for of_one in rows for row in of_one]
+    if form == "json":
+        click.echo(json.dumps(every_row, indent=2))
+    elif form == "csv":
+        text = csv_text(every_row)
+        click.echo(plain(text) if click.get_text_stream("stdout").isatty() else text, nl=False)
+    elif by is None:
+        _print(every_row, by)
+        click.echo("\n" + "\n".join(map(plain, sources)))
+    else:
+        for of_one, title in zip(rows, sources, strict=True):
+            _print(of_one, by, title)
+            click.echo()
+    for message, kind in messages:
+        notice(message, kind)
+
+
+def _rows(dataset: "Dataset", by: str | None) -> list[dict[str, Any]]:
+    from mlx.datasets import describe
+
+    if by is None:
+        return [describe.describe(dataset)]
+    if by == "label":
+        return describe.by_label(dataset)
+    from mlx.preprocessing.table import Table
+    from mlx.symbolic.bandwidth import mse_bandwidth
+
+    table = Table(dataset.X, dataset.nominal)
+    bandwidths = mse_bandwidth(table).tolist() if table.nominal.any() else []
+    return describe.by_feature(dataset, bandwidths)
+
+
+def _print(rows: list[dict[str, Any]], by: str | None, title: str = "") -> None:
+    columns = [column for column in _COLUMNS[by] if any(row[column[0]] is not None for row in rows)]
+    print_table(
+        [heading for _, heading, _ in columns],
+        [
+            ["" if r[key] is None else format(r[key], spec) for key, _, spec in columns]
+            for r in rows
+        ],
+        title=title,
+    )

@@ -1,0 +1,223 @@
+"""A dataset's statistics, and what in it would spoil an experiment."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mlx.arrays import Array, Matrix, is_sparse
+from mlx.datasets.dataset import Dataset, Feature
+from mlx.errors import listing
+
+RARE_LABEL_ROWS = 5
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|key|index|uid))$|[a-z]I[dD]$")
+_FEWEST_ROWS_FOR_IDS = 10
+
+
+def label_statistics(labels: Array) -> dict[str, Any]:
+    """LCard, LDen and DL of a boolean (rows, labels) matrix."""
+    cardinality = float(np.count_nonzero(labels) / len(labels))
+    distinct = len({row.tobytes() for row in np.packbits(labels, axis=1)})
+    return {"lcard": cardinality, "lden": cardinality / labels.shape[1], "dl": distinct}
+
+
+def describe(dataset: Dataset) -> dict[str, Any]:
+    """One row of ``mlx stats``. For single-label data each class counts as a label."""
+    labels, n_nominal = dataset.label_matrix, int(dataset.nominal.sum())
+    counts = labels.sum(axis=0)
+    stored = dataset.X.data if is_sparse(dataset.X) else dataset.X
+    return {
+        "dataset": dataset.name,
+        "instances": len(dataset),
+        "features": len(dataset.features),
+        "numeric": len(dataset.features) - n_nominal,
+        "nominal": n_nominal,
+        "labels": len(dataset.label_names),
+        **label_statistics(labels),
+        "missing": int(np.isnan(stored).sum()),
+        "kind": "multi-label" if dataset.multilabel else "single-label",
+        "text_columns": len(dataset.text),
+        "no_label": int((~labels.any(axis=1)).sum()),
+        "mean_ir": float(np.mean(counts.max() / counts[counts > 0])) if counts.any() else None,
+        "train": dataset.n_train,
+        "test": None if dataset.n_train is None else len(dataset) - dataset.n_train,
+        "label_source": dataset.label_source,
+    }
+
+
+def by_label(dataset: Dataset) -> list[dict[str, Any]]:
+    """Each label's rows, and its imbalance ratio: the commonest label's rows over its own."""
+    counts = dataset.label_matrix.sum(axis=0).tolist()
+    most = max(counts)
+    return [
+        {
+            "dataset": dataset.name,
+            "label": name,
+            "count": count,
+            "share": count / len(dataset),
+            "ir": most / count if count else None,
+        }
+        for name, count in zip(dataset.label_names, counts, strict=True)
+    ]
+
+
+def feature_columns(dataset: Dataset) -> Iterator[tuple[Feature, Array]]:
+    X = dataset.X.tocsc() if is_sparse(dataset.X) else dataset.X
+    for index, feature in enumerate(dataset.features):
+        if is_sparse(X):
+            stored = slice(*X.indptr[index : index + 2])
+            cells = np.zeros(len(dataset))
+            cells[X.indices[stored]] = X.data[stored]
+            yield feature, cells
+        else:
+            yield feature, X[:, index]
+
+
+def row_keys(dataset: Dataset) -> list[tuple[Any, ...]]:
+    """For each row a key that rows share only if their features and text are equal."""
+    X = dataset.X
+    if is_sparse(X):
+        data = _comparable(X.data)
+        spans = pairwise(X.indptr.tolist())
+        keys = [X.indices[a:b].tobytes() + data[a:b].tobytes() for a, b in spans]
+    else:
+        keys = [row.tobytes() for row in _comparable(X)]
+    return list(zip(keys, *(dataset.aside[name] for name in dataset.text), strict=True))
+
+
+def _comparable(values: Array) -> Array:
+    """One bit pattern for every NaN, and one for both zeros."""
+    return np.where(np.isnan(values), np.nan, values + 0.0)
+
+
+def constant_features(dataset: Dataset) -> list[str]:
+    """Features with at most one value among their known cells."""
+    X = dataset.X
+    if is_sparse(X):
+        omits = np.bincount(X.indices, minlength=X.shape[1]) < X.shape[0]
+        low, high = np.where(omits, 0, np.nan), np.where(omits, 0, np.nan)
+        np.fmin.at(low, X.indices, X.data)
+        np.fmax.at(high, X.indices, X.data)
+    else:
+        low, high = np.fmin.reduce(X, axis=0), np.fmax.reduce(X, axis=0)
+    return [dataset.features[index].name for index in np.flatnonzero(~(low < high))]
+
+
+def _identifying(dataset: Dataset) -> tuple[list[str], list[str]]:
+    """The columns that look like IDs, and those that look like free text."""
+    ids: list[str] = []
+    texts: list[str] = []
+    n_rows, X = len(dataset), dataset.X
+    if n_rows < _FEWEST_ROWS_FOR_IDS:
+        return ids, texts
+    filled = np.bincount(X.indices, minlength=X.shape[1]) if is_sparse(X) else None
+    for index, feature in enumerate(dataset.features):
+        names = feature.categories
+        if names is None:
+            if filled is None or filled[index] >= n_rows - 1:
+                cells = X[:, index] if filled is None else X[:, [index]].toarray().ravel()
+                if _is_numeric_id(feature.name, cells):
+                    ids.append(feature.name)
+        elif len(names) >= min(n_rows / 2, 200):
+            if sum(name.count(" ") for name in names) >= 3 * len(names):
+                texts.append(feature.name)
+            elif len(names) >= 0.9 * n_rows or _ID_NAME.search(feature.name):
+                ids.append(feature.name)
+    return ids, texts
+
+
+def _is_numeric_id(name: str, cells: Array) -> bool:
+    if cells[0] % 1 or (cells % 1).any():
+        return False
+    steps = np.diff(np.sort(cells))
+    if _ID_NAME.search(name):
+        return bool(np.mean(steps > 0) >= 0.5)
+    return bool((steps == 1).all() or (np.diff(cells) > 0).all())
+
+
+def _zero_rows(dataset: Dataset) -> int:
+    # Code 0 is just the first category, unless that category is itself 0.
+    if dataset.text or any(f.categories and f.categories[0] != "0" for f in dataset.features):
+        return 0
+    X: Matrix = dataset.X
+    return int((np.diff(X.indptr) == 0).sum() if is_sparse(X) else (~X.any(axis=1)).sum())
+
+
+def _count(number: int, noun: str, verb: str = "is", plural: str = "") -> str:
+    verbs = {"is": "are", "has": "have", "repeats": "repeat"}
+    if number == 1:
+        return f"1 {noun} {verb}"
+    return f"{number:,} {plural or noun + 's'} {verbs[verb]}"
+
+
+def column_concerns(dataset: Dataset) -> list[str]:
+    """The concerns about columns that should not be features."""
+    found = []
+    ids, texts = _identifying(dataset)
+    if ids:
+        found.append(
+            f"{_count(len(ids), 'column')} like an ID, with nearly a value a row: "
+            f"{listing(ids)}. Leave IDs out with `drop`."
+        )
+    if texts:
+        found.append(
+            f"{_count(len(texts), 'column')} free text, but read as categories: "
+            f"{listing(texts)}. Learn from the words with `text`, or use `drop`."
+        )
+    return [f"{dataset.name}: {sentence}" for sentence in found]
+
+
+def concerns(dataset: Dataset) -> list[str]:
+    """What would spoil an experiment, one sentence or two each, starting with the data's name."""
+    found = []
+    if constant := constant_features(dataset):
+        found.append(f"{_count(len(constant), 'feature')} constant: {listing(constant, 4)}.")
+    if zero := _zero_rows(dataset):
+        found.append(f"{_count(zero, 'row')} all zero, so no neighbour is nearer than another.")
+    counts = dataset.label_matrix.sum(axis=0)
+    rare = [f"{dataset.label_names[n]} ({counts[n]})" for n in np.argsort(counts, kind="stable")]
+    if rare := rare[: (counts < RARE_LABEL_ROWS).sum()]:
+        noun = ("label", "labels") if dataset.multilabel else ("class", "classes")
+        found.append(
+            f"{_count(len(rare), noun[0], 'has', noun[1])} fewer than {RARE_LABEL_ROWS} rows, "
+            f"too few to learn or to score: {listing(rare, 4)}."
+        )
+    keys = row_keys(dataset)
+    if repeats := len(keys) - len(set(keys)):
+        found.append(
+            f"{_count(repeats, 'row', 'repeats')} the features of an earlier row. Such duplicates "
+            "can fall on both sides of a fold."
+        )
+    if dataset.n_train is not None:
+        training = set(keys[: dataset.n_train])
+        if shared := sum(key in training for key in keys[dataset.n_train :]):
+            found.append(
+                f"{_count(shared, 'test row')} also among the training rows, by their features, "
+                "which flatters results on this split."
+            )
+    return column_concerns(dataset) + [f"{dataset.name}: {sentence}" for sentence in found]
+
+
+def by_feature(dataset: Dataset, bandwidths: list[float]) -> list[dict[str, Any]]:
+    """Each feature's type and spread. ``bandwidths`` has KDTM's λ for each nominal one."""
+    rows, remaining = [], iter(bandwidths)
+    for feature, cells in feature_columns(dataset):
+        known = cells[~np.isnan(cells)]
+        numeric = feature.categories is None
+        has_range = numeric and len(known) > 0
+        rows.append(
+            {
+                "dataset": dataset.name,
+                "feature": feature.name,
+                "type": "numeric" if numeric else "nominal",
+                "distinct": len(np.unique(known)),
+                "missing": len(cells) - len(known),
+                "min": float(known.min()) if has_range else None,
+                "mean": float((known / len(known)).sum()) if has_range else None,
+                "max": float(known.max()) if has_range else None,
+                "lambda": None if numeric else next(remaining),
+            }
+        )
+    return rows
