@@ -1,17 +1,14 @@
 """SVM-S (Yan, Chen and Guo, 2022) and its one-hot baseline, trained by libsvm."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
 
 from mlx import context
 from mlx.arrays import Array, Matrix, dense
 from mlx.classifiers.kernel_classifier import KernelClassifier, Machines
-from mlx.errors import warn
 from mlx.preprocessing.table import Table
 from mlx.symbolic.bandwidth import BANDWIDTH, choose_bandwidth
 from mlx.symbolic.embedding import Embedding
@@ -23,6 +20,7 @@ from mlx.targets import Targets
 _LIBSVM_CACHE = 200 * 2**20
 # One fit reads little of a larger Gram matrix; only one SVM a label repays building it.
 _GRAM_FOR_ONE_FIT = 512 * 2**20
+# libsvm's own limit, which scikit-learn lifts. Reaching it raises a ConvergenceWarning.
 _MOST_STEPS = 10_000_000
 
 
@@ -31,20 +29,14 @@ class _Libsvm:
 
     def __init__(self, rows: Matrix, **settings: Any) -> None:
         self._rows, self._settings = rows, settings
-        self.converged = True
 
     def fit(self, y: Array) -> Any:
         from sklearn.svm import SVC
 
         machine = SVC(**self._settings, max_iter=_MOST_STEPS, random_state=0)
         # Checking the Gram matrix again for each label would take longer than many of the fits.
-        unchecked = config_context(assume_finite=True, skip_parameter_validation=True)
-        with unchecked, warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            warnings.filterwarnings("ignore", "The number of unique classes")
-            machine.fit(self._rows, y)
-        self.converged &= machine.fit_status_ == 0
-        return machine
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return machine.fit(self._rows, y)
 
 
 @dataclass(frozen=True)
@@ -96,11 +88,6 @@ class _SupportVectorMachine(KernelClassifier):
             fit = libsvm.fit(labels.argmax(axis=1))
             self._machines = _OneAgainstOne(
                 fit.support_, dense(fit.dual_coef_), fit.n_support_, fit.intercept_
-            )
-        if not libsvm.converged:
-            warn(
-                f"The SVM did not converge in {_MOST_STEPS:,} steps. "
-                "Lower C, or scale the features."
             )
 
     def _prepare(self, table: Table, bandwidth: Array, n_fits: int) -> _Libsvm:
