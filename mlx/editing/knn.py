@@ -20,12 +20,17 @@ _DEFAULT_REMOVE = 0.1
 _PROTECTED_ROWS = 10
 
 
+def with_spares(k: int) -> int:
+    """How many neighbours the editor looks up at first."""
+    return 2 * k + 10
+
+
 class _LivingNeighbors:
     """Each remaining row's k nearest remaining rows. Spares make a new search rare."""
 
     def __init__(self, neighborhood: Neighborhood, k: int) -> None:
         self._index = neighborhood.index
-        spare = neighborhood.leave_one_out(min(2 * k + 10, len(self._index) - 1))
+        spare = neighborhood.leave_one_out(min(with_spares(k), len(self._index) - 1))
         self._spare = Neighbors(spare.indices.copy(), spare.distances.copy())
         self.indices, self.distances = (part.copy() for part in spare.first(k))
         self.alive = np.ones(len(self._index), bool)

@@ -1,0 +1,101 @@
+"""A finished study on the terminal, within 80 columns."""
+
+from collections import Counter
+from itertools import groupby
+from typing import Any
+
+import click
+from rich.text import Text
+
+from mlx.cli.terminal import notice, plain, print_table
+from mlx.metrics import METRICS
+
+Row = dict[str, Any]
+_HEADINGS = {
+    "average_precision": "avg prec",
+    "hamming_loss": "hamming",
+    "ranking_loss": "rank loss",
+    "subset_accuracy": "subset acc",
+}
+_MOST_FAILURES = 12
+
+
+def _heading(metric: str) -> str:
+    return _HEADINGS.get(metric, metric.replace("_", " "))
+
+
+def _figure(row: Row, metric: str, spread: bool = False) -> str:
+    if row[metric] is None:
+        return "failed" if row["failed"] and spread else "-"
+    deviation = row[f"{metric}_std"] if spread else None
+    text = f"{row[metric]:.3f}" + ("" if deviation is None else f"±{deviation:.3f}")
+    return text + ("!" if row["failed"] and spread else "")
+
+
+def _effect(row: Row, unedited: Row | None, metric: str, tally: Counter[str]) -> Text:
+    pair = (row, unedited or row)
+    if row is pair[1] or any(part["failed"] or part[metric] is None for part in pair):
+        return Text("")
+    change = round(row[metric] - pair[1][metric], 3)
+    if change == 0:
+        tally["same"] += 1
+        return Text("0.000 same  ", style="dim")
+    verdict = "better" if (change > 0) == METRICS[metric] else "worse"
+    tally[verdict] += 1
+    return Text(f"{change:+.3f} {verdict:6}", style="green" if verdict == "better" else "red")
+
+
+def _title(row: Row, run: Row) -> str:
+    about = run["datasets"][row["dataset"]]
+    how = {"split": "its own split", "folds": "{} folds", "group": "{} folds by group"}
+    title = how.get(about["validation"], "{} folds in time").format(about["folds"])
+    title += f" × {about['repeats']}" if about["repeats"] > 1 else ""
+    title += f", {row['noise_rate'] * 100:g}% {row['noise']} noise" if row["noise_rate"] else ""
+    return f"{row['dataset']}: {title}"
+
+
+def print_overview(summary: list[Row], run: Row) -> None:
+    metric, tally = run["metric"], Counter[str]()
+    edited = any(row["editor"] != "none" for row in summary)
+    others = [m for m in ("average_precision", "macro_f1", "hamming_loss") if m != metric]
+    others = others[:1] if edited else others
+    header = ["classifier", *["editor", "removed"] * edited, _heading(metric)]
+    header += ["by editing"] * edited + [_heading(other) for other in others]
+    order = list(run["classifiers"])
+    for _, group in groupby(summary, lambda row: (row["dataset"], row["noise"], row["noise_rate"])):
+        rows = sorted(group, key=lambda row: order.index(row["classifier"]))
+        unedited = {row["classifier"]: row for row in rows if row["editor"] == "none"}
+        lines = []
+        for row in rows:
+            removed = "" if row["editor"] == "none" or not row["folds"] else f"{row['removed']:.0%}"
+            effect = _effect(row, unedited.get(row["classifier"]), metric, tally)
+            cells = [row["classifier"], *[row["editor"], removed] * edited]
+            cells += [_figure(row, metric, spread=True), *[effect] * edited]
+            lines.append(cells + [_figure(row, other) for other in others])
+        print_table(header, lines, left=1 + edited, title=_title(rows[0], run))
+        click.echo()
+    if tally:
+        click.echo(
+            f"With editing, {_heading(metric)} was better in {tally['better']} and worse in "
+            f"{tally['worse']} of {tally.total()} comparisons.\n"
+            "comparisons.csv says which differences are more than chance."
+        )
+    if any(row["failed"] and row["folds"] for row in summary):
+        click.echo("! marks a mean that lacks some folds.")
+
+
+def print_problems(run: Row) -> None:
+    for warning in run["warnings"]:
+        notice(f"{warning['dataset']}: {warning['message']}", "Warning")
+    causes = Counter(
+        (f"{job['dataset']}, {job['editor']}, {job['classifier']}", job["error"])
+        for job in run["failures"]
+    )
+    if not causes:
+        return
+    lines = [f"Jobs without a result: {causes.total()}. The next run tries them again."]
+    for (where, cause), count in list(causes.items())[:_MOST_FAILURES]:
+        lines.append(f"  {where} ({count} job{'s' * (count > 1)}): {plain(cause)}")
+    if len(causes) > _MOST_FAILURES:
+        lines.append("  The others are in the error column of folds.csv.")
+    notice("\n".join(lines), "Error")

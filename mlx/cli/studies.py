@@ -1,0 +1,85 @@
+"""The steps that ``mlx run`` and ``mlx predict`` share."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mlx.cli.progress import counting
+from mlx.cli.terminal import notice, plain
+
+if TYPE_CHECKING:
+    from mlx.experiment.plan import Job, Study
+    from mlx.experiment.runner import Outcomes
+    from mlx.experiment.store import Store
+
+out_option = click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="results",
+    show_default=True,
+    metavar="DIR",
+    help="The study's results are in DIR/<config name>/.",
+)
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    "workers",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Worker processes. By default all cores, once the study proves long enough.",
+)
+
+
+@contextmanager
+def stopping_on_interrupt() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo("\nStopped. Finished jobs are saved: run the same command to go on.", err=True)
+        sys.stdout.flush()
+        # A job may be deep in compiled code, which an ordinary exit would wait for.
+        os._exit(130)
+
+
+def load_datasets(study: "Study", positions: list[int]) -> None:
+    for position in positions:
+        study.add_dataset(position)
+    for name, task in study.tasks.items():
+        for message in task.data.notices:
+            notice(message if name in message else f"{name}: {message}")
+
+
+def finish_jobs(
+    study: "Study",
+    wanted: "list[Job]",
+    store: "Store",
+    force: bool,
+    workers: int | None,
+    scheduler: str | None,
+) -> "Outcomes":
+    """Run those of the wanted jobs that the store lacks, or all of them if forced."""
+    from mlx.experiment.runner import recall, run_jobs
+
+    outcomes = recall(study, store, redo=wanted if force else [])
+    jobs = outcomes.missing(wanted)
+    stored = sum(job.key in outcomes.done for job in wanted)
+    plural = "s" * (len(jobs) != 1)
+    click.echo(f"{plain(study.name)}: {len(jobs)} job{plural} to run, {stored} done.", err=True)
+    if jobs:
+        with counting(study.name, len(jobs)) as meter:
+            run_jobs(
+                study,
+                jobs,
+                store,
+                outcomes,
+                watcher=meter,
+                tell=notice,
+                workers=workers,
+                scheduler=scheduler,
+            )
+    return outcomes
