@@ -41,17 +41,22 @@ class Points:
 
     def against(self, other: "Points") -> Array:
         """The measure, as a new (own rows, other's rows) matrix."""
-        left, right = _quickest_form(self.coordinates), _quickest_form(other.coordinates)
+        left = _quickest_form(self.coordinates)
+        right = left if other is self else _quickest_form(other.coordinates)
+        both_dense = not (is_sparse(left) or is_sparse(right))
         right = right.T.tocsr() if is_sparse(right) else right.T
         result = np.empty((len(self), len(other)))
         for rows in row_blocks(*result.shape):
-            block = result[rows]
-            if is_sparse(left) or is_sparse(right):
-                block[:] = dense(left[rows] @ right)
+            start = rows.start if both_dense and other is self else 0
+            block = result[rows, start:]
+            if both_dense:
+                np.matmul(left[rows], right[:, start:], out=block)
             else:
-                np.matmul(left[rows], right, out=block)
+                block[:] = dense(left[rows] @ right)
             block += self.offsets[rows, None]
-            block += other.offsets
+            block += other.offsets[start:]
+            if start:
+                result[rows, :start] = result[:start, rows].T
         return result
 
 

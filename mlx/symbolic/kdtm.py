@@ -110,7 +110,7 @@ class KDTM(TransformerMixin, TableEstimator):
             self.categories_ = list(map(self._decode, np.flatnonzero(table.nominal), codes))
         return self
 
-    def _decode(self, column: int, codes: Array) -> Array:
+    def _decode(self, column: Any, codes: Array) -> Array:
         words = self._reader.words.get(column)
         if words is None:
             return np.where(np.isinf(codes), np.nan, codes)

@@ -82,6 +82,13 @@ def test_wide_sparse_rows_agree_with_one_hot():
     np.testing.assert_allclose(model.inner_product(X), (points @ points.T).toarray())
 
 
+def test_blocks_join_up():
+    X = np.random.default_rng(0).random((1500, 3))
+    model = KDTM(scale="none").fit(X)
+    np.testing.assert_allclose(model.inner_product(X), X @ X.T)
+    np.testing.assert_allclose(model.distance(X, X[::-1]), cdist(X, X[::-1]), atol=1e-9)
+
+
 def test_distances_survive_a_distant_origin():
     X = 1e9 + np.array([[0.0], [0.5], [2.0]])
     np.testing.assert_allclose(KDTM(scale="none").fit(X).distance(X), cdist(X, X), atol=1e-9)
