@@ -51,7 +51,7 @@ def _counterparts(results: Results, row: Mapping[str, Any]) -> list[Match] | str
         if (outcome := results.outcome(dataset, CLEAN, method))
     ]
     if not found:
-        return "method" if CLEAN in results.noises else "noise"
+        return "method" if CLEAN in results.noises else "noise setting"
     found = [match for match in found if _has_setting(results, match)]
     if not found:
         return "setting"
@@ -75,11 +75,10 @@ def _labels(results: Results, section: str, name: str) -> set[str]:
 def _has_setting(results: Results, match: Match) -> bool:
     own = results.about("classifiers", match.method.classifier).get("params") or {}
     editor = results.about("editors", match.method.editor).get("params") or {}
-    # A scikit-learn classifier keeps its own parameters one level down.
-    params = {**editor, **(own.get("params") or {}), **own}
+    params = editor | own
     for part in filter(str.strip, str(match.row.get("setting") or "").split(";")):
         name, _, value = map(str.strip, part.partition("="))
-        if name not in params or name in match.outcome.tuned or not _same(value, params[name]):
+        if name not in params or not _same(value, params[name]):
             return False
     return True
 

@@ -76,7 +76,6 @@ class Outcome:
     stds: dict[str, float]
     failed: int
     folds: dict[tuple[int, int], Fold] = field(default_factory=dict)
-    tuned: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -200,9 +199,6 @@ def read_results(folder: Path) -> Results:
                 [_number(row.get(name, "")) for name in METRICS],
                 _size(row["n_train"]),
                 _size(row["n_test"]),
-            )
-            outcome.tuned.update(
-                name.removeprefix("tuned_") for name in row if name[:6] == "tuned_" and row[name]
             )
 
     counts = {key: int(outcome.means.pop("folds")) for key, outcome in outcomes.items()}

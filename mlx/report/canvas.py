@@ -20,7 +20,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from mlx.report.wording import shortened
+from mlx.report.wording import shortened, visible
 
 WIDTH = 7.2
 INK, FAINT = "#1f2328", "#8c959f"
@@ -133,7 +133,7 @@ def text_width(text: str, size: float = 8) -> float:
 
 
 def fitted(text: object, inches: float, size: float = 8) -> str:
-    most = min(len(shortened(text, 200)), 200)
+    most = min(len(visible(text)), math.ceil(inches * 72 / (0.6 * size)))
     while most > 5 and text_width(shortened(text, most), size) > inches:
         most -= 1
     return shortened(text, most)
@@ -150,6 +150,7 @@ def panels(
     gutter: float = 0.48,
     height: float = 0,
     most_columns: int = 4,
+    line: str = "-",
 ) -> tuple[Figure, list[Axes]]:
     """A panel for each title, ``gutter`` inches left of each, under a legend in series order."""
     n = len(titles)
@@ -176,7 +177,7 @@ def panels(
         axes = figure.add_axes((x / WIDTH, y / total, (cell - gutter) / WIDTH, height / total))
         axes.set_title("\n".join(title))
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_major_locator(MaxNLocator(7 - columns, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(8 - columns, steps=[1, 2, 5, 10]))
         # Fixed places spare matplotlib from measuring every tick label to avoid it.
         axes.xaxis.set_label_coords(0.5, 0)
         axes.yaxis.set_label_coords(0, 0.5)
@@ -185,7 +186,7 @@ def panels(
     figure.text(middle, 0.09 / total, labels[0], ha="center")
     figure.text(0.08 / WIDTH, (total - top + 0.26) / 2 / total, labels[1], rotation=90, va="center")
     if names:
-        handles = [Line2D([], [], **series_style(i)) for i in range(len(names))]
+        handles = [Line2D([], [], linestyle=line, **series_style(i)) for i in range(len(names))]
         legend_box = figure.legend(
             handles, ["-"] * len(names), loc="upper center", ncols=legend_columns, columnspacing=1.2
         )

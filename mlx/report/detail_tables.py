@@ -124,7 +124,7 @@ def published(matches: list[Match], unmatched: Counter[str]) -> Table:
         "Published figures beside ours",
         ["Dataset", "Method", "Metric", "Published", "Ours", "Difference"],
         [Block(source, rows) for source, rows in blocks.items()],
-        "The difference is ours less the published figure. Folds and unstated settings may "
+        "The difference is ours minus the published figure. Folds and unstated settings may "
         f"differ, so it is not tested. {unmatched_note(unmatched)}",
         text_columns=3,
     )
@@ -133,11 +133,8 @@ def published(matches: list[Match], unmatched: Counter[str]) -> Table:
 def unmatched_note(unmatched: Counter[str]) -> str:
     if not unmatched:
         return ""
-    reasons = ", ".join(f"{what} ({count})" for what, count in unmatched.most_common())
-    return (
-        f"Not shown: {counted(unmatched.total(), 'published figure')} for which this study has "
-        f"no run with the same {reasons}."
-    )
+    reasons = ", ".join(f"{count} with another {what}" for what, count in unmatched.most_common())
+    return f"Published figures that match no run of this study: {reasons}."
 
 
 def published_row(match: Match) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from mlx.report.wording import capitalized, metric_heading, metric_name, visible
 
 _MOST_SCORE_ROWS = 25
 _MOST_MARKERS = 15
-_MOST_POINTS = 200
+_MOST_POINTS = 100
 _MOST_NAMED_ATTRIBUTES = 25
 
 
@@ -153,7 +153,7 @@ def rounds(study: Study) -> Picture | None:
         ("Round", "Loss"),
         lines,
         list(dict.fromkeys(editor for *_, editor in longest)),
-        lambda axes: axes.xaxis.set_major_locator(MaxNLocator(4, integer=True)),
+        lambda axes: axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5])),
     )
 
 
@@ -181,10 +181,11 @@ def bandwidths(study: Study) -> Picture | None:
         gutter=max(0.5, min(widest, room) + 0.22),
         height=max(1.2 if datasets[2:] else 1.8, *(0.125 * len(names) for names in named), 0),
         most_columns=3,
+        line="",
     )
     for axes, dataset in zip(panels, datasets, strict=True):
         names = attributes[dataset]
-        # Thousands of attributes are a curve, which a few hundred of them trace as well.
+        # Thousands of attributes are a curve, which a hundred of them trace as well.
         rows = _spaced(len(names))
         for position, classifier in enumerate(legend):
             if values_by_name := by_dataset[dataset].get(classifier):
@@ -265,6 +266,15 @@ def _best_first(study: Study, curves: dict[str, list[Method]], baseline: bool = 
     return order
 
 
+def _first_panels(titles: list[str]) -> list[str]:
+    """As many as fit, without stopping inside a noise setting if that can be helped."""
+    if len(titles) <= MOST_PANELS:
+        return titles
+    broken = titles[MOST_PANELS].partition("\n")[2]
+    first = titles[:MOST_PANELS]
+    return [title for title in first if title.partition("\n")[2] != broken] or first
+
+
 def _line_picture(
     name: str,
     title: str,
@@ -276,7 +286,7 @@ def _line_picture(
 ) -> Picture | None:
     if not lines:
         return None
-    titles = list(lines)[:MOST_PANELS]
+    titles = _first_panels(list(lines))
     drawn = {series.name for panel in titles for series in lines[panel]}
     legend = [series for series in order if series in drawn][:MOST_SERIES]
     figure, panels = canvas.panels(titles, legend, labels)
@@ -290,7 +300,7 @@ def _line_picture(
         axes.grid(axis="y")
     if titles[1:]:
         caption += " Each panel has its own scale."
-    caption += _cut(len(lines), MOST_PANELS, "first", "panels")
+    caption += _cut(len(lines), len(titles), "first", "panels")
     if len(drawn) > len(legend):
         caption += f" Of {len(drawn)} lines, {len(legend)} are shown; summary.csv has all scores."
     return canvas.picture(figure, name, title, caption)

@@ -11,9 +11,9 @@ from mlx.report.study import Study
 from mlx.report.wording import capitalized, counted, joined, metric_name, number, p_phrase, signed
 
 SIGNIFICANT, UNCLEAR, UNTESTED = "significant", "could be chance", "not tested"
-PARTLY = "partly significant"
+PARTLY, BY_DATASET = "partly significant", "tested dataset by dataset"
 
-_MOST_NOISE_LINES = 8
+_MOST_NOISE_LINES = 5
 
 
 @dataclass
@@ -31,7 +31,8 @@ def findings(study: Study) -> dict[str, Finding]:
     if edited := editing(study, first):
         found[f"Editing{suffix}"] = edited
     if others:
-        found["Label noise"] = _under_noise(study, others)
+        heaviest = max(others, key=lambda noise: noise.rate)
+        found[f"With {heaviest}"] = _under_noise(study, heaviest, others)
     return found
 
 
@@ -43,7 +44,7 @@ def winner(study: Study, noise: Noise) -> Finding:
         return Finding(f"No method finished all its jobs{which}, so there is no winner.")
     if len(ranking.methods) == 1:
         finding = _alone(study, noise)
-    elif len(ranking.datasets) == 1:
+    elif study.only_dataset:
         finding = _on_one_dataset(study, noise)
     else:
         finding = _on_many_datasets(study, noise)
@@ -59,8 +60,8 @@ def winner(study: Study, noise: Noise) -> Finding:
     entries = ("editors", leader.editor), ("classifiers", leader.classifier)
     if any(results.about(*entry).get("swept") for entry in entries):
         finding.details.append(
-            "This setting was picked from a sweep by its test scores, so expect a little less on "
-            "new data. To choose a setting without that bias, tune it in the config."
+            "This setting was picked from a sweep by its test scores, so expect it to score "
+            "lower on new data."
         )
     return finding
 
@@ -121,13 +122,13 @@ def _on_many_datasets(study: Study, noise: Noise) -> Finding:
     leader, n = leaders[0], len(ranking.datasets)
     finding = Finding(
         f"{joined(leaders)} {'ranks' if len(leaders) == 1 else 'tie for'} first on "
-        f"{metric_name(results.metric)} over {n} datasets."
+        f"{metric_name(results.metric)} over {counted(n, 'dataset')}."
     )
     best = {name: best_methods(results, name, noise, results.metric) for name in ranking.datasets}
     finding.details.append(
         f"Among {len(ranking.methods)} methods, {leader} has an average rank of "
         f"{number(ranking.average[leader], 2)} and the best score on "
-        f"{sum(leader in methods for methods in best.values())} of the {n} datasets. "
+        f"{sum(leader in methods for methods in best.values())} of {counted(n, 'dataset')}. "
         f"Next is {rivals[0]}, with {number(ranking.average[rivals[0]], 2)}."
     )
     if n >= MIN_DATASETS:
@@ -156,7 +157,7 @@ def _on_many_datasets(study: Study, noise: Noise) -> Finding:
 
 
 def _add_certainty(finding: Finding, study: Study, dataset: str | None, noise: Noise) -> None:
-    (leader, *_), rivals = _leaders(study, noise)
+    (leader, *tied), rivals = _leaders(study, noise)
     pairs = {rival: pair for rival in rivals if (pair := study.pair(dataset, noise, leader, rival))}
     tested = {rival: pair for rival, pair in pairs.items() if not math.isnan(pair.p_holm)}
     if not tested:
@@ -168,7 +169,7 @@ def _add_certainty(finding: Finding, study: Study, dataset: str | None, noise: N
     )
     test += ", Holm-adjusted" if len(rivals) > 1 else ""
     beaten = [rival for rival in tested if study.beats(dataset, noise, leader, rival)]
-    if len(beaten) == len(rivals):
+    if len(beaten) == len(rivals) and not tied:
         finding.certainty = SIGNIFICANT
         worst = p_phrase(max(pair.p_holm for pair in tested.values()))
         whom = "" if len(rivals) == 1 else " over every other method"
@@ -176,18 +177,23 @@ def _add_certainty(finding: Finding, study: Study, dataset: str | None, noise: N
         finding.details.append(f"The lead{whom} is significant ({test}: {at_most}).")
         return
 
-    finding.certainty = UNCLEAR
+    finding.certainty = "no winner" if tied else UNCLEAR
     if close := [rival for rival in tested if rival not in beaten]:
-        nearest = p_phrase(tested[close[0]].p_holm) + (" for the first" if close[1:] else "")
-        finding.details.append(
-            f"The test does not show {leader} to be better than {joined(close)} "
-            f"({test}: {nearest})."
-        )
+        evidence = f"({test}: {p_phrase(tested[close[0]].p_holm)})"
+        others = counted(len(close) - 1, "other")
+        if close[0] in tied:
+            sentence = f"The test does not separate {leader} from {close[0]} {evidence}"
+            sentence += f", or from {others}" if close[1:] else ""
+        else:
+            sentence = f"The lead over {close[0]} could be chance {evidence}"
+            sentence += f", and so could that over {others}" if close[1:] else ""
+        finding.details.append(f"{sentence}.")
     if untested := [rival for rival in rivals if rival not in tested]:
-        finding.certainty = UNCLEAR if close else PARTLY
+        finding.certainty = finding.certainty if close else PARTLY
         finding.details.append(f"It could not be tested against {joined(untested)}.")
     if beaten:
-        finding.details.append(f"It is significantly better than {joined(beaten)}.")
+        whom = joined(beaten) if len(beaten) < 3 else f"{len(beaten)} of the {len(rivals)} others"
+        finding.details.append(f"{leader if tied else 'It'} is significantly better than {whom}.")
     elif not dataset:
         n, family = max(pair.n for pair in tested.values()), math.comb(len(rivals) + 1, 2)
         if family * 2.0 ** (1 - n) >= ALPHA:
@@ -223,16 +229,17 @@ def editing(study: Study, noise: Noise) -> Finding | None:
             return ""
         return f" in {'all' if count == len(cases) else f'{count} of'} {len(cases)} cases"
 
+    certainty = SIGNIFICANT if across or study.only_dataset else BY_DATASET
     if not tested:
         better = sum(pair.favours == "a" for pair in cases)
         verb = f"is better after editing{share(better)}" if better else "is no better after editing"
         finding = Finding(f"{capitalized(name)} {verb}.", UNTESTED)
     elif helped and hurt:
-        headline = f"Editing improved {name}{share(helped)}, and made it worse in {hurt}."
-        finding = Finding(headline, SIGNIFICANT)
+        effect = f"improved {name}{share(helped)}, and worsened it in {hurt}"
+        finding = Finding(f"Editing significantly {effect}.", certainty)
     elif helped or hurt:
-        effect = f"improved {name}" if helped else f"made {name} worse"
-        finding = Finding(f"Editing {effect}{share(helped or hurt)}.", SIGNIFICANT)
+        effect = f"{'improved' if helped else 'worsened'} {name}{share(helped or hurt)}"
+        finding = Finding(f"Editing significantly {effect}.", certainty)
     else:
         finding = Finding(f"Editing had no clear effect on {name}.", UNCLEAR)
 
@@ -242,14 +249,21 @@ def editing(study: Study, noise: Noise) -> Finding | None:
     elif len(cases) > 1:
         finding.details.append(_about_cases(study, cases, tested, across=bool(across)))
     if across:
-        helped, hurt = _significant(within)
-        finding.details.append(
-            f"Dataset by dataset, the score is better after editing in "
-            f"{sum(pair.favours == 'a' for pair in within)} of {len(within)} comparisons "
-            f"({helped} significantly) and worse in "
-            f"{sum(pair.favours == 'b' for pair in within)} ({hurt} significantly)."
-        )
+        finding.details.append(_dataset_by_dataset(within))
     return finding
+
+
+def _dataset_by_dataset(pairs: list[Comparison]) -> str:
+    sides = [pair.favours for pair in pairs]
+    text = (
+        f"On single datasets, the score is better after editing in {sides.count('a')} of "
+        f"{len(pairs)} comparisons and worse in {sides.count('b')}."
+    )
+    if tested := sum(not math.isnan(pair.p_holm_editing) for pair in pairs):
+        helped, hurt = _significant(pairs)
+        which = "these" if tested == len(pairs) else f"the {tested} that could be tested"
+        text += f" Of {which}, {helped} are significantly better and {hurt} significantly worse."
+    return text
 
 
 def _significant(pairs: list[Comparison]) -> tuple[int, int]:
@@ -295,31 +309,21 @@ def _about_cases(
     return text
 
 
-def _under_noise(study: Study, noises: list[Noise]) -> Finding:
-    def told(noise: Noise) -> str:
+def _under_noise(study: Study, heaviest: Noise, noises: list[Noise]) -> Finding:
+    """The heaviest noise first, and a line for each other setting."""
+    lead, edited = winner(study, heaviest), editing(study, heaviest)
+    finding = Finding(lead.headline, lead.certainty, [_in_brief(edited)] if edited else [])
+    others = [noise for noise in noises if noise != heaviest]
+    for noise in others[:_MOST_NOISE_LINES]:
         parts = filter(None, (winner(study, noise), editing(study, noise)))
-        sentences = [
-            f"{part.headline[:-1]} ({part.certainty})." if part.certainty else part.headline
-            for part in parts
-        ]
-        return f"With {noise}: {' '.join(sentences)}"
-
-    heaviest = max(noises, key=lambda noise: noise.rate)
-    lead = winner(study, heaviest)
-    finding = Finding(f"With {heaviest}, {_lower_first(lead.headline)}", lead.certainty)
-    if len(noises) > 1:
-        finding.details = [told(noise) for noise in noises[:_MOST_NOISE_LINES]]
-    else:
-        edited = editing(study, heaviest)
-        finding.details = lead.details + (
-            [f"{edited.headline[:-1]} ({edited.certainty})."] if edited and edited.certainty else []
-        )
-    if len(noises) > _MOST_NOISE_LINES:
-        finding.details.append("The tables have the other settings.")
+        finding.details.append(f"With {noise}: {' '.join(map(_in_brief, parts))}")
+    if others[_MOST_NOISE_LINES:]:
+        finding.details.append("The tables have the other noise settings.")
     return finding
 
 
-def _lower_first(sentence: str) -> str:
-    """For use in mid-sentence; a method's name keeps its case."""
-    ours = sentence.startswith(("The ", "No method "))
-    return sentence[0].lower() + sentence[1:] if ours else sentence
+def _in_brief(finding: Finding) -> str:
+    # A headline about editing carries its own certainty, unless there was no test.
+    if not finding.certainty or finding.headline.startswith(("Editing s", "Editing had")):
+        return finding.headline
+    return f"{finding.headline[:-1]} ({finding.certainty})."

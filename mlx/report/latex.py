@@ -4,22 +4,21 @@ import itertools
 import textwrap
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 
 from mlx.report.table import Cell, Table
 from mlx.report.wording import shortened, visible
 
-_MOST_ROWS = 38
+_MOST_LINES = 34  # Of text in one float.
+_CELL_WIDTH = 48
 _MOST_CHARACTERS = 125  # In a row; a wider table would be shrunk beyond reading.
-_LONGEST_TEXT = 200
 
-_GREEK = dict(
-    zip(
-        "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ",
-        "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma "
-        "tau upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega".split(),
-        strict=True,
-    )
-)
+_GREEK = {
+    letter: name.title() if letter.isupper() else name
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+    # Unicode spells lambda without its b.
+    for name in [unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")]
+}
 _MATH = {"±": "pm", "×": "times", "↑": "uparrow", "↓": "downarrow", "≤": "le", "†": "dagger"}
 _MATH |= {"▲": "bullet", "▼": "circ"}
 _WORDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum", "|": "textbar"}
@@ -50,6 +49,7 @@ _OTHER_SCRIPTS = (
 )
 
 
+@lru_cache(maxsize=8192)
 def escaped(text: str) -> str:
     r"""Text that typesets as itself.
 
@@ -91,15 +91,22 @@ _Line = str | tuple[list[Cell], bool]
 
 
 def _row_groups(table: Table) -> Iterator[list[_Line]]:
+    """Blocks stay whole where they can; a block that is split repeats its heading."""
     lines: list[_Line] = []
+    used = 0
     for block in table.blocks:
-        for start in range(0, len(block.rows), _MOST_ROWS):
-            rows = block.rows[start : start + _MOST_ROWS]
-            if lines and len(lines) + len(rows) > _MOST_ROWS:
+        heights = [max(len(_lines(cell.text, _CELL_WIDTH)) for cell in row) for row in block.rows]
+        extra = 2 * bool(block.heading) + bool(block.total)
+        for position, (row, height) in enumerate(zip(block.rows, heights, strict=True)):
+            needed = height if position else sum(heights) + extra
+            if lines and used + needed > _MOST_LINES:
                 yield lines
-                lines = []
-            lines += [block.heading] if block.heading else []
-            lines += [(row, False) for row in rows]
+                lines, used = [], 0
+            if not (position and lines):
+                lines += [block.heading] if block.heading else []
+                used += extra
+            lines.append((row, False))
+            used += height
         if block.total:
             lines.append((block.total, True))
     yield lines
@@ -155,15 +162,21 @@ def _float(table: Table, columns: list[int], lines: list[_Line], first: bool) ->
 
 
 def _cell(cell: Cell) -> str:
-    text = _wrapped(cell.text, 48, "l", "t")
+    text = _wrapped(cell.text, _CELL_WIDTH, "l", "t")
     text = rf"\textbf{{{text}}}" if cell.bold else text
     spread = rf"\,$\pm$\,{cell.spread}" if cell.spread else ""
     return text + spread + (rf"\rlap{{{escaped(cell.mark)}}}" if cell.mark else "")
 
 
-def _wrapped(text: str, width: int, side: str, anchor: str) -> str:
+def _lines(text: str, width: int) -> list[str]:
     if len(text) <= width:
-        return escaped(text)
-    lines = textwrap.wrap(shortened(text, _LONGEST_TEXT), width, break_on_hyphens=False)
+        return [text]
+    return textwrap.wrap(shortened(text, 5 * width), width, break_on_hyphens=False) or [""]
+
+
+def _wrapped(text: str, width: int, side: str, anchor: str) -> str:
+    lines = _lines(text, width)
+    if len(lines) == 1:
+        return escaped(lines[0])
     stacked = r"\\".join(map(escaped, lines))
     return rf"\begin{{tabular}}[{anchor}]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mlx.analysis.inference import ALPHA, critical_difference
-from mlx.analysis.results import Noise
+from mlx.analysis.results import Method, Noise
 from mlx.analysis.significance import MIN_DATASETS
 from mlx.report.canvas import COLOURS, FAINT, INK, WIDTH, Picture, fitted, picture, text_width
 from mlx.report.score_tables import noise_heading
@@ -16,7 +16,7 @@ from mlx.report.wording import metric_name
 
 _MOST_METHODS = 24
 _MOST_DIAGRAMS = 4
-_LONGEST_NAME = 2.3  # Inches, like all lengths here.
+_LONGEST_NAME = 1.95  # Inches, like all lengths here.
 
 
 def cliques(ranks: Sequence[float], distance: float) -> list[tuple[int, int]]:
@@ -68,13 +68,14 @@ def _draw(axes: Axes, study: Study, noise: Noise, top: float) -> float:
     ranking, friedman = study.ranking(noise), study.friedman(noise)
     k = len(ranking.methods)
     shown = list(ranking.average.items())[:_MOST_METHODS]
-    names = [fitted(method, _LONGEST_NAME, 7.5) for method, _ in shown]
+    names = [_name_lines(method) for method, _ in shown]
+    pitch = 0.07 + 0.125 * max(map(len, names))
     ranks = [rank for _, rank in shown]
     distance = critical_difference(k, len(ranking.datasets))
     separable = friedman is None or friedman.p_value < ALPHA
     bars = cliques(ranks, distance if separable else math.inf)
 
-    margin = max(0.9, *(text_width(name, 7.5) for name in names)) + 0.42
+    margin = max(0.9, *(text_width(name, 7.5) for lines in names for name in lines)) + 0.42
     last = max(k if k <= _MOST_METHODS else math.ceil(ranks[-1]), math.ceil(1 + distance))
 
     def x(rank: float) -> float:
@@ -96,10 +97,16 @@ def _draw(axes: Axes, study: Study, noise: Noise, top: float) -> float:
     start, half = line + 0.24 + 0.07 * len(bars), math.ceil(len(shown) / 2)
     for position, (name, rank) in enumerate(zip(names, ranks, strict=True)):
         on_left = position < half
-        y = start + 0.19 * (position if on_left else len(shown) - 1 - position)
+        y = start + pitch * (position if on_left else len(shown) - 1 - position)
         edge, outward = (margin - 0.33, -1) if on_left else (WIDTH - margin + 0.33, 1)
         axes.plot([x(rank), x(rank), edge], [line, y, y], color=FAINT, lw=0.7)
         side = "right" if on_left else "left"
-        axes.text(edge + 0.04 * outward, y, name, ha=side, va="center", size=7.5)
+        axes.text(edge + 0.04 * outward, y, "\n".join(name), ha=side, va="center", size=7.5)
         axes.text(edge - 0.16 * outward, y - 0.025, f"{rank:.2f}", ha="center", size=6.5)
-    return start + 0.19 * half
+    return start + pitch * half
+
+
+def _name_lines(method: Method) -> list[str]:
+    too_long = method.edited and text_width(str(method), 7.5) > _LONGEST_NAME
+    lines = [method.editor, f"+ {method.classifier}"] if too_long else [str(method)]
+    return [fitted(line, _LONGEST_NAME, 7.5) for line in lines]

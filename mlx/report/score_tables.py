@@ -176,10 +176,11 @@ def standings(study: Study) -> Table | None:
 
     unit, test = ("folds", "corrected t-test") if dataset else ("datasets", "Wilcoxon's test")
     first = metric_heading(results.metric) if dataset else "Average rank"
+    gap = "Difference" if dataset else "Mean difference"
     return Table(
         "standings",
         f"Standings on {metric_name(results.metric)}",
-        ["Method", first, "Difference", "Wins/ties/losses", "p"],
+        ["Method", first, gap, "Wins/ties/losses", "p"],
         blocks,
         f"Each method against the first: the mean difference in {metric_name(results.metric)}, "
         f"the {unit} won, tied and lost, and the p-value of {'the ' * bool(dataset)}{test}, "
@@ -266,8 +267,8 @@ def editing_changes(study: Study) -> Table:
         "Change in each metric after editing",
         ["Classifier", "Editor", *map(metric_heading, digits)],
         _editing_blocks(study, study.results.datasets, cells),
-        "After less before. Each metric is tested on its own, with the corrected t-test and Holm's "
-        "adjustment for the before-and-after pairs of a dataset and noise setting.",
+        "After minus before. Each metric is tested on its own, with the corrected t-test and "
+        "Holm's adjustment for the before-and-after pairs of a dataset and noise setting.",
         text_columns=2,
     )
 

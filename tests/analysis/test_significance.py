@@ -1,0 +1,139 @@
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from mlx.analysis.significance import COLUMNS, write_comparisons
+from mlx.files import read_csv
+
+from .studies import at_random, by_fold, write_study
+
+A = [0.50, 0.52, 0.48, 0.51, 0.49]
+B = [0.51, 0.54, 0.51, 0.55, 0.54]  # A plus 0.01, 0.02, ..., 0.05.
+EIGHT = [f"d{i}" for i in range(8)]
+
+
+def comparisons(folder, **wanted):
+    write_comparisons(folder)
+    wanted = {"metric": "accuracy"} | wanted
+    return [row for row in read_csv(folder / "comparisons.csv") if wanted.items() <= row.items()]
+
+
+def test_folds_are_paired_and_the_variance_corrected(tmp_path):
+    (row,) = comparisons(write_study(tmp_path, by_fold({"a": A, "b": B})))
+    assert (row["classifier_a"], row["classifier_b"], row["favours"]) == ("b", "a", "a")
+    assert (row["wins"], row["ties"], row["losses"]) == ("5", "0", "0")
+    assert float(row["difference"]) == pytest.approx(0.03)
+    assert float(row["p_holm"]) == pytest.approx(2 * stats.t.sf(8**0.5, 4), abs=1e-8)
+    assert float(row["ci_low"]) == pytest.approx(0.03 - 2.7764 * 0.0106066, abs=1e-5)
+
+
+def test_pairing_does_not_depend_on_the_order_of_rows(tmp_path):
+    before = comparisons(write_study(tmp_path, by_fold({"a": A, "b": B})))
+    header, *lines = (tmp_path / "folds.csv").read_text().splitlines()
+    (tmp_path / "folds.csv").write_text("\n".join([header, *lines[:5], *lines[:4:-1]]))
+    assert comparisons(tmp_path) == before
+
+
+def test_a_lower_loss_is_a_win(tmp_path):
+    (row,) = comparisons(write_study(tmp_path, by_fold({"a": A, "b": B})), metric="hamming_loss")
+    assert float(row["difference"]) == pytest.approx(-0.03)
+    assert (row["wins"], row["favours"]) == ("5", "a")
+
+
+@pytest.mark.parametrize(
+    ("scores", "options", "note"),
+    [
+        (B, {"folds": 2}, "too few folds"),
+        (B, {"folds": 1, "validation": "split"}, "a single split"),
+        (B, {"folds": 5, "validation": "split"}, "a single split"),
+        ([*B[:4], None], {}, "some jobs failed"),
+        ([a + 0.1 for a in A], {}, "the same in every fold"),
+    ],
+)
+def test_no_p_value_without_grounds(tmp_path, scores, options, note):
+    (row,) = comparisons(write_study(tmp_path, by_fold({"a": A, "b": scores}), **options))
+    assert note in row["note"]
+    assert row["p_value"] == row["p_holm"] == row["ci_low"] == ""
+
+
+def test_five_datasets_are_too_few(tmp_path):
+    write_study(tmp_path, at_random(), EIGHT[:5], classifiers="abc")
+    rows = comparisons(tmp_path, dataset="")
+    assert {row["test"] for row in rows} == {"wilcoxon", "friedman"}
+    assert all("too few datasets" in row["note"] and not row["p_value"] for row in rows)
+
+
+def test_across_datasets_against_scipy(tmp_path):
+    write_study(tmp_path, at_random({"b": 0.004, "c": 0.05}), EIGHT, classifiers="abc")
+    summary = read_csv(tmp_path / "summary.csv")
+    means = {c: [float(r["accuracy"]) for r in summary if r["classifier"] == c] for c in "abc"}
+    rows = comparisons(tmp_path, test="wilcoxon")
+    assert len(rows) == 3
+    for row in rows:
+        expected = stats.wilcoxon(means[row["classifier_a"]], means[row["classifier_b"]])
+        assert float(row["p_value"]) == pytest.approx(expected.pvalue, abs=1e-8)
+    (friedman,) = comparisons(tmp_path, test="friedman")
+    expected = stats.friedmanchisquare(*means.values())
+    assert float(friedman["p_value"]) == pytest.approx(expected.pvalue, abs=1e-8)
+    ranks = stats.rankdata(-np.array(list(means.values())), axis=0).mean(axis=1)
+    (post_hoc,) = comparisons(tmp_path, test="nemenyi", classifier_a="c", classifier_b="a")
+    assert float(post_hoc["difference"]) == pytest.approx(ranks[2] - ranks[0])
+    assert post_hoc["favours"] == "a"
+
+
+def test_no_post_hoc_test_unless_friedman_finds_a_difference(tmp_path):
+    write_study(tmp_path, lambda job: 0.5, EIGHT, classifiers="abc")
+    assert float(comparisons(tmp_path, test="friedman")[0]["p_value"]) == 1
+    assert not comparisons(tmp_path, test="nemenyi")
+
+
+def test_wilcoxon_favours_by_rank_and_not_by_mean(tmp_path):
+    def score(job):
+        gain = -0.4 if job["dataset"] == "d0" else 0.01
+        return 0.5 + gain * (job["classifier"] == "b")
+
+    (row,) = comparisons(write_study(tmp_path, score, EIGHT), test="wilcoxon")
+    assert float(row["difference"]) < 0
+    assert row["favours"] == "a"
+
+
+def test_editing_has_a_family_of_its_own(tmp_path):
+    write_study(tmp_path, at_random({"knn": 0.1}), editors=["knn", "none"])
+    rows = comparisons(tmp_path)
+    editing = [row for row in rows if row["p_holm_editing"]]
+    assert len(rows) == 6
+    assert [(row["editor_a"], row["editor_b"]) for row in editing] == [("knn", "none")] * 2
+    for family, column in (rows, "p_holm"), (editing, "p_holm_editing"):
+        first = min(family, key=lambda row: float(row["p_value"]))
+        assert float(first[column]) == pytest.approx(len(family) * float(first["p_value"]), 1e-3)
+
+
+def test_a_sweep_lists_few_pairs_and_adjusts_for_all(tmp_path):
+    classifiers = [f"c{i}" for i in range(15)]
+    score = at_random({"c7": 0.1, "knn": 0.05})
+    rows = comparisons(write_study(tmp_path, score, ["d"], ["none", "knn"], classifiers))
+    assert len(rows) == 29 + 14  # The best against the rest; the other before-and-after pairs.
+    first = min(rows, key=lambda row: float(row["p_value"]))
+    expected = math.comb(30, 2) * float(first["p_value"])
+    assert float(first["p_holm"]) == pytest.approx(expected, rel=1e-3)
+
+
+def test_noise_settings_are_kept_apart(tmp_path):
+    write_study(tmp_path, at_random(), noises=[("none", 0.0), ("swap", 0.3)])
+    rows = comparisons(tmp_path)
+    assert [(row["noise"], row["n"]) for row in rows] == [("none", "5"), ("swap", "5")]
+
+
+def test_one_method_gets_a_header_and_no_heavy_import(tmp_path):
+    write_study(tmp_path, at_random(), classifiers=["a"])
+    program = (
+        "import sys, pathlib; from mlx.analysis.significance import write_comparisons;"
+        "write_comparisons(pathlib.Path(sys.argv[1]));"
+        "sys.exit(' '.join({'scipy', 'pandas', 'matplotlib'} & set(sys.modules)) or 0)"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+    assert (tmp_path / "comparisons.csv").read_text() == ",".join(COLUMNS) + "\n"

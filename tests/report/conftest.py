@@ -1,0 +1,52 @@
+import os
+import shutil
+
+import pytest
+
+from mlx.files import write_csv
+from mlx.report import build
+
+from ..analysis.studies import HOSTILE, at_random, write_study
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of the first of some programs. Their absence skips a test, except in CI."""
+
+    def find(*names):
+        for name in names:
+            if path := shutil.which(name):
+                return path
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {names[0]}")
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def full_report(tmp_path_factory):
+    """A built report with every section, a failed job, and hostile names everywhere."""
+    folder, score = tmp_path_factory.mktemp("report"), at_random()
+    datasets, editors = [*HOSTILE, "(x)", "y", "z"], ["none", HOSTILE[0]]
+    published = {"dataset": HOSTILE[1], "classifier": HOSTILE[1], "metric": "f1", "value": 0.5}
+    write_study(
+        folder,
+        lambda job: None if (job["dataset"], job["fold"]) == ("z", 1) else score(job),
+        datasets,
+        editors,
+        HOSTILE[1:],
+        [("none", 0.0), ("swap", 0.2)],
+        folds=3,
+        labels=HOSTILE,
+        name=HOSTILE[0],
+        command=HOSTILE[0],
+        warnings=[{"dataset": HOSTILE[0], "message": HOSTILE[0]}],
+        published=[published | {"source": HOSTILE[1], "std": 0.01}],
+    )
+    where = {"dataset": HOSTILE[1], "noise": "none", "noise_rate": 0.0, "editor": HOSTILE[0]}
+    write_csv(folder / "rounds.csv", [where | {"round": i, "loss": 0.2 / i} for i in (1, 2, 3)])
+    write_csv(
+        folder / "bandwidths.csv",
+        [{"dataset": "y", "classifier": "_a", "attribute": a, "lambda": 0.1} for a in HOSTILE],
+    )
+    build(folder)
+    return folder

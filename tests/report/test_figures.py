@@ -1,0 +1,83 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlx.analysis.results import read_results
+from mlx.files import write_csv
+from mlx.report import canvas, figures
+from mlx.report.rank_figure import cliques, critical_difference_diagram
+from mlx.report.study import Study
+
+from ..analysis.studies import at_random, write_study
+
+
+@pytest.fixture
+def drawn(monkeypatch, tmp_path):
+    """Draw a figure, and return it and its caption in place of its files."""
+    monkeypatch.setattr(canvas, "picture", lambda figure, *texts: (figure, texts[-1]))
+    return lambda draw: draw(Study(read_results(tmp_path)))
+
+
+def curves(axes):
+    return [line.get_xydata().round(6).tolist() for line in axes.lines]
+
+
+def legend(figure):
+    return [text.get_text() for text in figure.legends[0].get_texts()]
+
+
+def test_a_sweep_of_the_amount_is_one_curve_from_the_unedited_score(tmp_path, drawn):
+    scores = {"none": 0.5, "knn(k=3, remove=0.2)": 0.7, "knn(k=3, remove=0.1)": 0.6, "_own": 0.4}
+    write_study(tmp_path, lambda job: scores[job["editor"]], ["d"], scores, ["a"])
+    figure, _ = drawn(figures.share_removed)
+    assert legend(figure) == ["knn(k=3) + a", "_own + a"]
+    assert curves(figure.axes[0]) == [[[0, 0.5], [0.1, 0.6], [0.2, 0.7]], [[0, 0.5], [0.12, 0.4]]]
+
+
+def test_each_kind_of_noise_starts_from_clean_labels_and_skips_failures(tmp_path, drawn):
+    def score(job):
+        return None if (job["noise_rate"], job["fold"]) == (0.3, 1) else 0.9 - job["noise_rate"]
+
+    noises = [("none", 0.0), ("swap", 0.1), ("swap", 0.3), ("flip", 0.2)]
+    write_study(tmp_path, score, classifiers=["a"], noises=noises)
+    swap, flip = drawn(figures.noise_rate)[0].axes
+    assert curves(swap) == [[[0, 0.9], [0.1, 0.8]]]
+    assert curves(flip) == [[[0, 0.9], [0.2, 0.7]]]
+
+
+def test_a_large_study_is_cut_and_the_caption_says_so(tmp_path, drawn):
+    datasets, classifiers = [f"d{i}" for i in range(25)], [f"c{i}" for i in range(9)]
+    noises = [("none", 0.0), ("swap", 0.1)]
+    score = at_random({"c0": -0.2})
+    write_study(tmp_path, score, datasets, ["none"], classifiers, noises, 1, labels=["x"])
+    figure, caption = drawn(figures.noise_rate)
+    assert (len(figure.axes), set(legend(figure))) == (24, set(classifiers[1:]))
+    assert "24 of 25 panels" in caption
+    assert "Of 9 lines, 8" in caption
+
+
+def test_thousands_of_bandwidths_keep_their_extremes(tmp_path, drawn):
+    write_study(tmp_path, at_random())
+    rows = [
+        {"dataset": "songs", "classifier": name, "attribute": f"word{i}", "lambda": i / 4000}
+        for name in "ab"
+        for i in range(3001)
+    ]
+    write_csv(tmp_path / "bandwidths.csv", rows)
+    (points,) = curves(drawn(figures.bandwidths)[0].axes[0])
+    assert len(points) <= 100
+    assert (points[0], points[-1]) == ([0.75, 1], [0, 3001])
+
+
+def test_no_critical_difference_from_too_few_datasets(tmp_path, drawn):
+    write_study(tmp_path, at_random(), "vwxyz")
+    assert drawn(critical_difference_diagram) is None
+
+
+@given(st.lists(st.integers(1, 20), min_size=2, max_size=8).map(sorted), st.integers(1, 10))
+def test_a_bar_joins_exactly_the_ranks_within_the_distance(ranks, distance):
+    bars = cliques(ranks, distance)
+    for j in range(len(ranks)):
+        for i in range(j):
+            joined = any(first <= i and j <= last for first, last in bars)
+            assert joined == (ranks[j] - ranks[i] < distance)

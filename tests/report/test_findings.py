@@ -1,0 +1,139 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mlx.analysis.results import CLEAN, read_results
+from mlx.report.findings import editing, findings, winner
+from mlx.report.latex import latex
+from mlx.report.output import _tables
+from mlx.report.page import page
+from mlx.report.study import Study
+
+from ..analysis.studies import at_random, by_fold, write_study
+
+TEN = [f"d{i}" for i in range(10)]
+
+
+def study(folder, *arguments, **options):
+    return Study(read_results(write_study(folder, *arguments, **options)))
+
+
+def text(finding):
+    return " ".join([finding.headline, *finding.details])
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "hamming_loss"])
+@pytest.mark.parametrize("datasets", [TEN[:1], TEN])
+def test_a_clear_lead(tmp_path, datasets, metric):
+    found = winner(study(tmp_path, at_random({"b": 0.1}), datasets, metric=metric), CLEAN)
+    assert found.headline.startswith("b ")
+    assert found.certainty == "significant"
+
+
+def test_a_lead_over_the_last_does_not_make_the_lead_significant(tmp_path):
+    scores = {"b": [0.5, 0.6, 0.55], "c": [0.6, 0.52, 0.56]}
+    scores["a"] = [score - 0.4 - i / 1000 for i, score in enumerate(scores["c"])]
+    found = winner(study(tmp_path, by_fold(scores), classifiers="abc", folds=3), CLEAN)
+    assert found.headline == "c has the best accuracy on songs: 0.560 ± 0.040."
+    assert found.certainty == "could be chance"
+    assert "lead over b could be chance" in text(found)
+    assert "significantly better than a." in text(found)
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"folds": 1, "validation": "split"}, "a single split"),
+        ({"folds": 2}, "too few folds"),
+        ({"datasets": TEN[:5]}, "needs at least 6"),
+    ],
+)
+def test_without_a_test_it_says_so(tmp_path, options, reason):
+    found = winner(study(tmp_path, at_random({"b": 0.1}), **options), CLEAN)
+    assert found.certainty == "not tested"
+    assert reason in text(found)
+
+
+def test_a_test_that_nothing_could_pass_is_pointed_out(tmp_path):
+    found = winner(study(tmp_path, at_random({"b": 0.2}), TEN[:6], classifiers="abc"), CLEAN)
+    assert "no lead could pass" in text(found)
+
+
+def test_a_tie_has_no_winner(tmp_path):
+    found = winner(study(tmp_path, lambda job: job["fold"] / 10), CLEAN)
+    assert found.headline.startswith("a and b tie")
+    assert "lead" not in text(found)
+
+
+def test_a_method_with_a_failed_job_does_not_win(tmp_path):
+    scores = by_fold({"a": [0.5, 0.6, 0.4], "b": [0.3, 0.2, 0.3], "c": [0.9, 0.9, None]})
+    found = winner(study(tmp_path, scores, classifiers="abc", folds=3), CLEAN)
+    assert found.headline.startswith("a has")
+    assert "jobs failed or gave no accuracy: c." in text(found)
+
+
+def test_the_best_of_a_sweep_is_called_optimistic(tmp_path):
+    found = winner(study(tmp_path, at_random(), classifiers=["a(k=1)", "a(k=2)"]), CLEAN)
+    assert "picked from a sweep" in text(found)
+
+
+@pytest.mark.parametrize("datasets", [TEN[:1], TEN])
+@pytest.mark.parametrize(
+    ("effects", "headline"),
+    [
+        ({"x": 0.1, "y": 0.1}, "significantly improved Hamming loss in all 2 cases."),
+        ({"x": -0.1}, "significantly worsened Hamming loss in 1 of 2 cases."),
+        ({"x": 0.1, "y": -0.1}, "improved Hamming loss in 1 of 2 cases, and worsened it in 1."),
+        ({}, "no clear effect on Hamming loss."),
+    ],
+)
+def test_whether_editing_helped(tmp_path, datasets, effects, headline):
+    def score(job):
+        effect = effects.get(job["editor"], 0)
+        return 0.5 + effect * (1 + job["fold"] / 100)
+
+    made = study(tmp_path, score, datasets, ["none", "x", "y"], ["a"], metric="hamming_loss")
+    assert editing(made, CLEAN).headline.endswith(headline)
+
+
+def test_editing_needs_a_baseline(tmp_path):
+    assert "cannot say" in editing(study(tmp_path, at_random(), editors=["knn"]), CLEAN).headline
+    assert editing(study(tmp_path, at_random()), CLEAN) is None
+
+
+def test_clean_labels_lead_and_the_heaviest_noise_follows(tmp_path):
+    noises = [("swap", 0.3), ("none", 0.0), ("swap", 0.1)]
+
+    def score(job):
+        return 0.5 + (0.2 - job["noise_rate"]) * (job["classifier"] == "a")
+
+    found = findings(study(tmp_path, score, noises=noises))
+    assert [(topic, finding.headline[0]) for topic, finding in found.items()] == [
+        ("Best method, with no added noise", "a"),
+        ("With 30% swap noise", "b"),
+    ]
+
+
+@settings(max_examples=20)
+@given(
+    st.sampled_from([1, 2, 7]),
+    st.sampled_from([["none"], ["knn"], ["none", "knn"]]),
+    st.sampled_from(["a", "ab", "abcdef"]),
+    st.sampled_from([1, 3]),
+    st.sampled_from([0, 0.03, 0.3, 1]),
+    st.randoms(use_true_random=True),
+)
+def test_any_pattern_of_failures_and_ties_gives_a_page(
+    tmp_path, n_datasets, editors, classifiers, folds, failing, random
+):
+    def score(job):
+        return None if random.random() < failing else random.choice([0.0, 0.5, 1.0])
+
+    made = study(tmp_path, score, TEN[:n_datasets], editors, classifiers, folds=folds)
+    tables = {table.name: table for table in _tables(made) if table and table.n_rows}
+    for table in tables.values():
+        assert {len(row) for block in table.blocks for row in block.rows} == {len(table.header)}
+        assert "nan" not in latex(table)
+    html = page(made, tables, {}, "")
+    assert " nan" not in html
+    assert "None" not in html
