@@ -1,4 +1,6 @@
+import csv
 import os
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -44,3 +46,27 @@ def mlx():
         return CliRunner().invoke(cli, [str(a) for a in arguments], catch_exceptions=False)
 
     return call
+
+
+@pytest.fixture
+def study(mlx, tmp_path):
+    """Run a config, given as text, and read what it wrote."""
+    return Study(mlx, tmp_path)
+
+
+class Study:
+    def __init__(self, mlx, home):
+        self._mlx, self.home = mlx, home
+        self.config, self.folder = home / "study.yaml", home / "out" / "study"
+
+    def run(self, text, *options, code=0):
+        self.config.write_text(textwrap.dedent(text), encoding="utf-8")
+        result = self._mlx("run", self.config, "--out", self.folder.parent, "--no-report", *options)
+        assert result.exit_code == code, result.output
+        return result
+
+    def table(self, name="folds"):
+        """A result table's rows, without the timings, which differ from run to run."""
+        with (self.folder / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+            rows = list(csv.DictReader(file))
+        return [{k: v for k, v in row.items() if not k.endswith("_seconds")} for row in rows]

@@ -73,3 +73,8 @@ class Logistic(OneHotClassifier, ProbabilityClassifier):
         from sklearn.linear_model import LogisticRegression
 
         return LogisticRegression(C=self.C, max_iter=self.max_iter)
+
+    @property
+    def n_iter_(self) -> int:
+        """The most iterations that any label's model took."""
+        return max((int(model.n_iter_.max()) for model in self.estimators_), default=0)

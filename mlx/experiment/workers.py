@@ -23,6 +23,7 @@ Outcome = tuple[Job, bytes | str]
 KILLED = "The worker process died, most likely for lack of memory."
 # Starting workers takes seconds, so a study with less work left stays in this process.
 _WORTH_WORKERS_SECONDS = 10.0
+_TRIAL_SECONDS = 1.5
 _THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 
 
@@ -217,7 +218,7 @@ def run_locally(
                 yield result
             spent = time.monotonic() - start
             left = spent / max(done, 1) * (len(jobs) - done)
-            if undecided and spent > 1.5 and left > _WORTH_WORKERS_SECONDS:
+            if undecided and spent > _TRIAL_SECONDS and left > _WORTH_WORKERS_SECONDS:
                 undecided = False
                 pool.start_processes()
     finally:

@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import jaccard_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV
+
+from mlx.classifiers import SVMS, EditedClassifier, MLkNN, RankSVM
+from mlx.datasets import load
+from mlx.editing import KNNEditor, LikelihoodEditor
+from mlx.experiment import evaluate as stages
+from mlx.experiment.plan import open_study
+from mlx.experiment.splits import Splitter, generator
+from mlx.experiment.store import Store
+from mlx.experiment.text import with_text
+from mlx.experiment.tuning import choose
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def planned(tmp_path, text):
+    (tmp_path / "c.yaml").write_text(text)
+    study = open_study(tmp_path / "c.yaml")
+    study.add_dataset(0)
+    return study, next(iter(study.tasks.values()))
+
+
+@pytest.mark.parametrize("name", ["synthetic-gardens", "synthetic-tic-tac-toe"])
+def test_a_job_equals_the_same_estimators_in_python(study, name):
+    study.run(
+        f"""
+        datasets: [{name}]
+        validation: {{folds: 2}}
+        editors: [knn, likelihood]
+        classifiers: [{{method: ml-knn, k: [5, 15]}}, svm-s, rank-svm]
+        """
+    )
+    data, store = load(name), Store(study.folder)
+    editors = {"knn": KNNEditor(), "likelihood": LikelihoodEditor()}
+    classifiers = {"ml-knn(k=5)": MLkNN(5), "svm-s": SVMS(), "rank-svm": RankSVM()}
+    jobs = [j for j in store.read_index()["jobs"] if j["classifier"] in classifiers]
+    assert len(jobs) == 12
+    for job in jobs[::2]:
+        stored = store.arrays(job["key"])
+        train, test = (data.take(np.flatnonzero(np.unpackbits(mask))) for mask in stored["masks"])
+        model = EditedClassifier(editors[job["editor"]], classifiers[job["classifier"]])
+        predicted = model.fit(train.frame(), train.Y).predict(test.frame())
+        assert (replace(test, Y=predicted).label_matrix == stored["predicted"]).all()
+
+
+def test_test_rows_and_their_labels_change_nothing_that_is_fitted(tmp_path):
+    study, task = planned(
+        tmp_path,
+        "datasets: [synthetic-gardens]\nvalidation: {folds: 2}\n"
+        "noise: {kind: features, rate: 0.2}\neditors: [knn, likelihood]\n"
+        "classifiers: [{method: eml-knn, k: auto, nominal_distance: kdtm},"
+        " {method: svm-s, bandwidth: classwise, tune: {C: [1, 30]}}]",
+    )
+    for job in study.jobs[::2]:
+        test_rows = job.fold.rows()[1]
+        X, Y = task.data.X.copy(), task.data.Y.copy()
+        Y[test_rows] = 1 - Y[test_rows]
+        X[test_rows[20:]] = [1e4, -1e4, np.nan, np.nan, 0]
+        before = stages.evaluate(task, job)
+        after = stages.evaluate(replace(task, data=replace(task.data, X=X, Y=Y)), job)
+        assert after.arrays["scores"][:20] == pytest.approx(before.arrays["scores"][:20])
+        for fact in ("tuned", "rounds", "bandwidths"):
+            assert after.facts[fact] == before.facts[fact]
+        assert (before.arrays["truth"] == task.data.Y[test_rows]).all()
+        assert after.facts["values"]["accuracy"] != before.facts["values"]["accuracy"]
+
+
+def test_detection_ranks_the_rows_whose_labels_really_changed(tmp_path):
+    study, task = planned(
+        tmp_path,
+        "datasets: [synthetic-gardens-clean]\nnoise: {kind: swap, rate: 0.3}\n"
+        "editors: [knn]\nclassifiers: [ml-knn]",
+    )
+    job = study.jobs[0]
+    noisy = stages._prepare(task, job.fold)[0]
+    changed = (task.data.Y[job.fold.rows()[0]] != noisy.Y).any(axis=1)
+    expected = roc_auc_score(changed, KNNEditor().fit(noisy.frame(), noisy.Y).suspicion_)
+    assert stages.evaluate(task, job).facts["values"]["detection_auc"] == pytest.approx(expected)
+    assert expected > 0.8
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "hamming_loss"])
+def test_tuning_chooses_what_grid_search_does_on_the_same_folds(metric):
+    data, grid = load("synthetic-gardens"), {"k": [1, 8, 60], "smoothing": [1, 30]}
+    folds = Splitter().split(data.Y, 3, generator(0, data.label_matrix, "tuning"))
+
+    def score(model, X, Y):
+        if metric == "hamming_loss":
+            return (model.predict(X) == Y).mean()
+        return jaccard_score(Y, model.predict(X), average="samples", zero_division=1)
+
+    expected = GridSearchCV(MLkNN(), grid, cv=folds, scoring=score).fit(data.X, data.Y).best_params_
+    assert choose(lambda s: MLkNN(**s), grid, data, Splitter(), 3, metric, 0) == expected
+
+
+def test_no_word_of_the_test_rows_enters_the_vocabulary():
+    words = np.array(["red rose", "red fern", "blue rose"], object)
+    data = replace(load("synthetic-gardens").take(np.arange(3)), aside={"t": words}, text=("t",))
+    train, test = with_text(data.take([0, 1]), data.take([2]), "minmax")
+    assert test.feature_names[5:] == train.feature_names[5:] == ("t:fern", "t:red", "t:rose")
+    assert test.X[:, 5:].toarray().tolist() == [[0, 0, 1]]
+    rare = 1 + np.log(3 / 2)
+    assert train.X[:, 5:].toarray()[0] == pytest.approx(np.array([0, 1, rare]) / np.hypot(1, rare))

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mlx.errors import MlxError
+from mlx.experiment.splits import Splitter, read_times
+
+seeds = st.integers(0, 10**6)
+
+
+@given(seeds, st.integers(2, 7), st.integers(7, 60), st.booleans(), st.booleans())
+def test_folds_are_an_even_partition(seed, n_folds, n_rows, stratify, single):
+    rng = np.random.default_rng(seed)
+    labels = np.eye(4)[rng.integers(0, 4, n_rows)] if single else rng.random((n_rows, 4)) < 0.2
+    parts = Splitter(stratify=stratify).split(labels, n_folds, rng)
+    assert sorted(np.concatenate([test for _, test in parts])) == list(range(n_rows))
+    assert np.ptp([len(test) for _, test in parts]) <= 1
+    for train, test in parts:
+        assert sorted([*train, *test]) == list(range(n_rows))
+    if stratify and single:
+        assert np.ptp([labels[test].sum(axis=0) for _, test in parts], axis=0).max() <= 1
+
+
+def test_stratification_spreads_labels_far_better_than_chance():
+    rng = np.random.default_rng(0)
+    labels = rng.random((1000, 8)) < [0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3, 0.5]
+    stratified, plain = (
+        np.array([labels[test].sum(0) for _, test in Splitter("folds", s).split(labels, 10, rng)])
+        for s in (True, False)
+    )
+    assert np.ptp(stratified[:, :2], axis=0).max() <= 1
+    assert stratified.std(axis=0).mean() < plain.std(axis=0).mean() / 3
+
+
+@given(st.lists(st.integers(0, 12), min_size=4).filter(lambda c: len(set(c)) > 3), seeds)
+def test_groups_stay_together_and_training_comes_first_in_time(cells, seed):
+    column, rng = np.array(cells), np.random.default_rng(seed)
+    labels = np.zeros((len(column), 1))
+    for train, test in Splitter("group", column=column).split(labels, 3, rng):
+        assert len(test) > 0
+        assert not set(column[train]) & set(column[test])
+    for train, test in Splitter("time", column=column).split(labels, 3, rng):
+        assert column[train].max() < column[test].min()
+        assert len(train) == (column < column[test].min()).sum()
+
+
+def test_times_are_numbers_or_dates_with_the_year_first():
+    assert read_times(np.array(["10", "9.5"], object)).tolist() == [10, 9.5]
+    dates = ["1970-01-02", "1970/01/01 00:01", "1970-01-01T02:00:00+01:00"]
+    assert read_times(np.array(dates, object)).tolist() == [86400, 60, 3600]
+    with pytest.raises(MlxError, match="row 2 has the time '01/02/2024'"):
+        read_times(np.array(["2024-01-01", "01/02/2024"], object))
