@@ -133,7 +133,7 @@ def _print_suspects(loaded: "Loaded", sheet: "ReviewSheet", findings: "Findings"
             [
                 entry[place],
                 *(dataset.aside[name][entry["row"] - 1][:20] for name in ids),
-                *(entry[key] or "(none)" for key in ("given", "suggested")),
+                *(entry[key].replace(";", "; ") or "(none)" for key in ("given", "suggested")),
                 f"{entry[score]:.3f}",
             ]
             for entry in islice(sheet.suspects(findings), _TOP_SUSPECTS)

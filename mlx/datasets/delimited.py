@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from mlx import limits
 from mlx.datasets.grid import SAMPLE_ROWS, Grid, Record
@@ -51,8 +52,16 @@ def records(path: Path, text: str, separator: str, strict: bool = True) -> Itera
         ) from error
 
 
-def _evidence(rows: list[list[str]]) -> tuple[bool, int, float] | None:
-    """How well rows form a table: mostly one width, from how early on, and how regularly."""
+class _Evidence(NamedTuple):
+    """How well rows form a table: mostly of one width, from how early on, and how regularly."""
+
+    is_table: bool
+    earliness: int
+    regularity: float
+    width: int
+
+
+def _evidence(rows: list[list[str]]) -> _Evidence | None:
     widths = [len(cells) for cells in rows]
     wide = Counter(width for width in widths if width > 1)
     if not wide:
@@ -60,7 +69,7 @@ def _evidence(rows: list[list[str]]) -> tuple[bool, int, float] | None:
     usual, count = wide.most_common(1)[0]
     start = next((n for n, (a, b) in enumerate(pairwise(widths)) if a == b == usual), len(widths))
     share = count / (len(widths) - widths.index(usual))
-    return share > 0.6 and 2 * count >= len(widths), -start, share
+    return _Evidence(share > 0.6 and 2 * count >= len(widths), -start, share, usual)
 
 
 def find_separator(path: Path, text: str, options: Options) -> str:
@@ -85,7 +94,11 @@ def find_separator(path: Path, text: str, options: Options) -> str:
             "tab or |. Set `separator` (--separator). If each line is in quotes as a whole, "
             "split it into columns in the spreadsheet and save it again."
         )
-    best = [mark for mark, score in scores.items() if score == max(scores.values())]
+    top = max(scores.values())
+    # A title can give the wrong mark an early start; a wider and flawless table outweighs that.
+    flawless = [s for s in scores.values() if s.is_table and s.regularity == 1 > top.regularity]
+    top = max((score for score in flawless if score.width > top.width), default=top)
+    best = [mark for mark, score in scores.items() if score[:3] == top[:3]]
     if best[1:] == [","]:
         body = (cell for cells in samples[best[0]][1:] for cell in cells)
         if not any(map(_COMMA_IN_TEXT.search, body)):

@@ -215,7 +215,7 @@ def by_feature(dataset: Dataset, bandwidths: list[float]) -> list[dict[str, Any]
                 "distinct": len(np.unique(known)),
                 "missing": len(cells) - len(known),
                 "min": float(known.min()) if has_range else None,
-                "mean": float((known / len(known)).sum()) if has_range else None,
+                "mean": float(known.mean()) if has_range else None,
                 "max": float(known.max()) if has_range else None,
                 "lambda": None if numeric else next(remaining),
             }

@@ -191,6 +191,6 @@ class Grid:
         if gaps := [one for one in typed if one.gap_word]:
             self.notices.append(
                 f"{self.path}: {quoted(gaps[0].gap_word)} among numbers is read as missing, in "
-                f"{listing(one.column.name for one in gaps)}. List a column in `nominal` to keep it."
+                f"{listing(one.column.name for one in gaps)}. To keep it, use `nominal`."
             )
         return typed

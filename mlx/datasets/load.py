@@ -127,6 +127,8 @@ def open_source(
         options = _with_defaults(options, entry, paths.pop() if entry.xml else None)
         name, tables = entry.name, [read_table(file, Options()) for file in paths]
     loaded = assemble(name, join(*tables) if len(tables) == 2 else tables[0], options)
+    if entry and entry.target and options.target == entry.target:
+        loaded = loaded._replace(dataset=replace(loaded.dataset, label_source="the catalogue"))
     if split and loaded.dataset.n_train is None:
         raise catalog.no_split(os.fspath(source))
     return loaded

@@ -41,6 +41,8 @@ def conform(table: Table, like: Dataset) -> Dataset:
         check_dense_size(table.path, *X.shape)
     labels = (*like.label_columns, *(like.label_names if not like.label_columns else ()))
     taken = {*used, *map(table.position, labels)}
+    if table.format == "MATLAB":
+        taken.add(table.position("class"))
     aside = {c.name: table.text(i) for i, c in enumerate(table.columns) if i not in taken}
     for name in like.text:
         if name not in aside:

@@ -1,6 +1,7 @@
 """The suspects file: writing it for a person to review, and reading the decisions back."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -140,7 +141,8 @@ class ReviewSheet:
     def _label_at(self) -> dict[str, int]:
         names = self._dataset.label_names
         loose = [_loosely(name) for name in names]
-        unique = {name: n for n, name in enumerate(loose) if loose.count(name) == 1}
+        uses = Counter(loose)
+        unique = {name: n for n, name in enumerate(loose) if uses[name] == 1}
         return unique | {name.strip(): n for n, name in enumerate(names)}
 
     def _labels(self, where: str, text: str) -> Array:

@@ -1,0 +1,63 @@
+import gzip
+import io
+import zipfile
+
+import numpy as np
+import openpyxl
+import pytest
+from scipy.io import savemat
+
+from mlx import limits
+
+ARFF = "@relation r\n@attribute x numeric\n@attribute z numeric\n@attribute class {a}\n@data\n"
+
+
+def test_unpacked_size(file, refusal, monkeypatch):
+    monkeypatch.setattr(limits, "FILE_BYTES", 10_000)
+    mat, xlsx = io.BytesIO(), io.BytesIO()
+    savemat(mat, {"data": np.zeros((100, 100))}, do_compression=True)
+    with zipfile.ZipFile(xlsx, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("sheet.xml", bytes(20_000))
+    files = {
+        "d.arff": b"%" * 20_000,
+        "d.arff.gz": gzip.compress(b"%" * 20_000),
+        "d.mat": mat.getvalue(),
+        "d.xlsx": xlsx.getvalue(),
+    }
+    for name, content in files.items():
+        assert "more than 10,000 bytes" in refusal(file(name, content))
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "mention"),
+    [("COLUMNS", 2, "more than 2 columns"), ("DENSE_CELLS", 5, "5 cells for a dense matrix")],
+)
+def test_columns_and_cells(file, refusal, monkeypatch, tmp_path, limit, value, mention):
+    monkeypatch.setattr(limits, limit, value)
+    savemat(tmp_path / "d.mat", {"data": np.ones((2, 3)), "target": [1, 2]})
+    book = openpyxl.Workbook()
+    for row in (["x", "z", "class"], [1, 2, "a"], [3, 4, "a"]):
+        book.active.append(row)
+    book.save(tmp_path / "d.xlsx")
+    file("d.arff", ARFF + "1,2,a\n3,4,a\n")
+    file("d.csv", "x,z,class\n1,2,a\n3,4,a\n")
+    for name in ("d.arff", "d.csv", "d.mat", "d.xlsx"):
+        assert mention in refusal(tmp_path / name)
+
+
+def test_a_tag_for_every_row(file, refusal, monkeypatch):
+    monkeypatch.setattr(limits, "DENSE_CELLS", 50)
+    path = file("d.csv", "x,t\n" + "".join(f"{n},t{n}\n" for n in range(10)))
+    assert "min_label_count" in refusal(path, tags="t")
+
+
+@pytest.mark.parametrize(
+    ("text", "mention"),
+    [
+        ("<label name='x'>" * 101, "more than 100 deep"),
+        ('<!DOCTYPE a [<!ENTITY e "x">]><a><label name="&e;"/></a>', "entity 'e'"),
+    ],
+)
+def test_xml(file, refusal, text, mention):
+    file("d.xml", text)
+    assert mention in refusal(file("d.arff", ARFF + "1,2,a\n"))
