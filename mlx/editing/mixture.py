@@ -12,14 +12,16 @@ from mlx.editing.label_model import CAUSES, LabelModel
 from mlx.editing.ridge import row_blocks
 
 _ROUNDS = 6
-_FITTING_ROWS = 2000
+_FITTING_ROWS = 1200
 _FITTING_CELLS = 200_000
 _BLOCK_CELLS = 2**17
 # Imagined clean rows, as a share of the real ones. Where the features say little, any share of
 # swaps fits equally well, and these settle it at none.
 _BENEFIT_OF_DOUBT = 0.02
-# A model fitted to noisy rows takes the noise for doubt, so the first round assumes more of it.
+# A model fitted to noisy rows takes the noise for its own doubt. So it is fitted as if there were
+# more noise than estimated: this share more after the first round, then this many times the odds.
 _HEAD_START = 0.3
+_WARINESS = 1.75
 
 
 class Assessment(NamedTuple):
@@ -70,6 +72,8 @@ def assess(clues: Clues, multilabel: bool, seed: int | None) -> Assessment:
         if done == 0:
             any_noise = np.array([0, 1, 1, multilabel]) / (2 + multilabel)
             causes += _HEAD_START * (any_noise - causes)
+        elif done < _ROUNDS - 1:
+            causes[1:] *= _WARINESS
         with np.errstate(divide="ignore"):
             joint = log_likelihoods + np.log(np.outer(forms, causes))
         joint -= logsumexp(joint, axis=(1, 2), keepdims=True)
