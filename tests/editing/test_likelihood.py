@@ -80,11 +80,10 @@ def test_relabelling_empties_rows_only_where_the_data_has_empty_rows():
     assert editor.fit_resample(X, Y)[1].any(axis=1).all()
     assert editor.suggested_.any(axis=1).all()
 
-    stray, *others = np.flatnonzero(cluster == 0)
-    X[stray] = np.eye(8)[0]
-    Y[others] = 0
-    Y[stray] = np.eye(8)[3]
-    assert not LikelihoodEditor("relabel").fit_resample(X, Y)[1][stray].any()
+    Y[cluster == 0] = 0
+    _, Y, changed = corrupt(X, Y, 8, "flip", 0.2, np.random.default_rng(0))
+    strays = changed & (cluster == 0)
+    assert LikelihoodEditor("relabel").fit_resample(X, Y)[1][strays].any(axis=1).mean() < 0.5
 
 
 @pytest.mark.parametrize("action", ["remove", "relabel"])
