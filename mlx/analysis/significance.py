@@ -149,7 +149,7 @@ def _adjust(found: Sequence[Comparison], n_methods: int) -> None:
 
 
 def _within(results: Results, dataset: str, noise: Noise) -> Iterator[Comparison]:
-    outcomes = {m: found for m in results.methods if (found := results.outcome(dataset, noise, m))}
+    outcomes = {m: run for m in results.methods if (run := results.outcome(dataset, noise, m))}
     methods = list(outcomes)
     folds = {key: fold for outcome in outcomes.values() for key, fold in outcome.folds.items()}
     if not folds:

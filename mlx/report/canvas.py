@@ -150,7 +150,7 @@ def panels(
     gutter: float = 0.48,
     height: float = 0,
     most_columns: int = 4,
-    line: str = "-",
+    lines: bool = True,
 ) -> tuple[Figure, list[Axes]]:
     """A panel for each title, ``gutter`` inches left of each, under a legend in series order."""
     n = len(titles)
@@ -164,14 +164,14 @@ def panels(
     entry = max(map(text_width, names), default=0) + 0.55
     legend_columns = max(1, min(len(names), int((WIDTH - 0.3) / entry)))
     top = 0.08 + 0.18 * math.ceil(len(names) / legend_columns)
-    titles = [[fitted(line, cell - gutter + 0.15) for line in t.split("\n")] for t in titles]
-    above = 0.12 + 0.13 * max(map(len, titles))
+    headings = [[fitted(line, cell - gutter + 0.15) for line in t.split("\n")] for t in titles]
+    above = 0.12 + 0.13 * max(map(len, headings))
     step = above + height + 0.22
     total = top + rows * step + 0.26
 
     figure = Figure(figsize=(WIDTH, total))
     found = []
-    for position, title in enumerate(titles):
+    for position, title in enumerate(headings):
         row, column = divmod(position, columns)
         x, y = left + column * cell + gutter, total - top - row * step - above - height
         axes = figure.add_axes((x / WIDTH, y / total, (cell - gutter) / WIDTH, height / total))
@@ -186,7 +186,10 @@ def panels(
     figure.text(middle, 0.09 / total, labels[0], ha="center")
     figure.text(0.08 / WIDTH, (total - top + 0.26) / 2 / total, labels[1], rotation=90, va="center")
     if names:
-        handles = [Line2D([], [], linestyle=line, **series_style(i)) for i in range(len(names))]
+        handles = [
+            Line2D([], [], linestyle="-" if lines else "", **series_style(i))
+            for i in range(len(names))
+        ]
         legend_box = figure.legend(
             handles, ["-"] * len(names), loc="upper center", ncols=legend_columns, columnspacing=1.2
         )

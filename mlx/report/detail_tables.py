@@ -100,7 +100,7 @@ def weakest_labels(study: Study) -> Table:
         blocks,
         f"The lowest F1 under the method with the best {metric_name(results.metric)} on the "
         "dataset. Support counts the test rows that have the label, over all folds and repeats. "
-        "Every label is in labels.csv.",
+        "A label that was never predicted has no precision. Every label is in labels.csv.",
     )
 
 

@@ -170,7 +170,7 @@ def bandwidths(study: Study) -> Picture | None:
     classifiers = list(dict.fromkeys(name for found in by_dataset.values() for name in found))
     legend, datasets = classifiers[:MOST_SERIES], list(by_dataset)[:MOST_PANELS]
     attributes = {name: _by_largest(by_dataset[name].values()) for name in datasets}
-    most_named = _MOST_NAMED_ATTRIBUTES if len(datasets) <= 2 else 10
+    most_named = _MOST_NAMED_ATTRIBUTES if len(datasets) <= 6 else 10
     named = [names for names in attributes.values() if len(names) <= most_named]
     room = 2.0 if len(datasets) == 1 else 0.85
     widest = max((canvas.text_width(a, 7) for names in named for a in names), default=0)
@@ -181,7 +181,7 @@ def bandwidths(study: Study) -> Picture | None:
         gutter=max(0.5, min(widest, room) + 0.22),
         height=max(1.2 if datasets[2:] else 1.8, *(0.125 * len(names) for names in named), 0),
         most_columns=3,
-        line="",
+        lines=False,
     )
     for axes, dataset in zip(panels, datasets, strict=True):
         names = attributes[dataset]

@@ -27,7 +27,8 @@ def findings(study: Study) -> dict[str, Finding]:
     """Findings by topic, for the study's first noise setting: clean labels if it has them."""
     first, *others = study.results.noises
     suffix = f", with {first}" if others or first != CLEAN else ""
-    found = {f"Best method{suffix}": winner(study, first)}
+    topic = "Best method" if study.results.methods[1:] else "Result"
+    found = {f"{topic}{suffix}": winner(study, first)}
     if edited := editing(study, first):
         found[f"Editing{suffix}"] = edited
     if others:
@@ -60,8 +61,7 @@ def winner(study: Study, noise: Noise) -> Finding:
     entries = ("editors", leader.editor), ("classifiers", leader.classifier)
     if any(results.about(*entry).get("swept") for entry in entries):
         finding.details.append(
-            "This setting was picked from a sweep by its test scores, so expect it to score "
-            "lower on new data."
+            "This setting was picked from a sweep by its test scores, so its score is optimistic."
         )
     return finding
 
@@ -110,7 +110,7 @@ def _on_one_dataset(study: Study, noise: Noise) -> Finding:
         if not math.isnan(pair.ci_low):
             toward_leader = 1 if pair.difference > 0 else -1
             low, high = sorted((toward_leader * pair.ci_low, toward_leader * pair.ci_high))
-            gap += f" (95% interval {number(low)} to {number(high)})"
+            gap += f" (unadjusted 95% interval {number(low)} to {number(high)})"
         finding.details.append(f"{gap}.")
     _add_certainty(finding, study, dataset, noise)
     return finding
@@ -230,22 +230,29 @@ def editing(study: Study, noise: Noise) -> Finding | None:
         return f" in {'all' if count == len(cases) else f'{count} of'} {len(cases)} cases"
 
     certainty = SIGNIFICANT if across or study.only_dataset else BY_DATASET
-    if not tested:
-        better = sum(pair.favours == "a" for pair in cases)
-        verb = f"is better after editing{share(better)}" if better else "is no better after editing"
-        finding = Finding(f"{capitalized(name)} {verb}.", UNTESTED)
+    if not (helped or hurt):
+        # The observed direction comes first: a test with few folds can miss a large gain.
+        better, worse = (sum(pair.favours == side for pair in cases) for side in "ab")
+        seen = (
+            f"{'better' if better >= worse else 'worse'} after editing{share(max(better, worse))}"
+        )
+        doubt = "could be chance" if tested else "is not tested"
+        headline = f"{capitalized(name)} is {seen}, but that {doubt}."
+        if not (better or worse):
+            headline = f"Editing did not change {name}."
+        finding = Finding(headline, UNCLEAR if tested else UNTESTED)
     elif helped and hurt:
         effect = f"improved {name}{share(helped)}, and worsened it in {hurt}"
         finding = Finding(f"Editing significantly {effect}.", certainty)
-    elif helped or hurt:
+    else:
         effect = f"{'improved' if helped else 'worsened'} {name}{share(helped or hurt)}"
         finding = Finding(f"Editing significantly {effect}.", certainty)
-    else:
-        finding = Finding(f"Editing had no clear effect on {name}.", UNCLEAR)
 
     finding.details += _extremes(study, cases)
     if not tested:
-        finding.details.append(_no_test(cases[0]))
+        where = "" if study.only_dataset else " on one dataset"
+        what = f" A case is one editor with one classifier{where}." if cases[1:] else ""
+        finding.details.append(_no_test(cases[0]) + what)
     elif len(cases) > 1:
         finding.details.append(_about_cases(study, cases, tested, across=bool(across)))
     if across:
@@ -302,8 +309,8 @@ def _about_cases(
         text += " (corrected t-test, Holm-adjusted)."
     else:
         text += " on one dataset (corrected t-test, Holm-adjusted within each dataset only)."
-    if unclear := len(tested) - sum(_significant(tested)):
-        text += f" In {counted(unclear, 'case')} the change could be chance; it may also be real."
+    if 0 < (unclear := len(tested) - sum(_significant(tested))) < len(tested):
+        text += f" In {counted(unclear, 'case')} the change could be chance."
     if untested := len(cases) - len(tested):
         text += f" {counted(untested, 'case')} could not be tested."
     return text
@@ -312,18 +319,14 @@ def _about_cases(
 def _under_noise(study: Study, heaviest: Noise, noises: list[Noise]) -> Finding:
     """The heaviest noise first, and a line for each other setting."""
     lead, edited = winner(study, heaviest), editing(study, heaviest)
-    finding = Finding(lead.headline, lead.certainty, [_in_brief(edited)] if edited else [])
+    finding = Finding(lead.headline, lead.certainty)
+    if edited:
+        finding.details.append(" ".join([edited.headline, *edited.details[:2]]))
     others = [noise for noise in noises if noise != heaviest]
     for noise in others[:_MOST_NOISE_LINES]:
-        parts = filter(None, (winner(study, noise), editing(study, noise)))
-        finding.details.append(f"With {noise}: {' '.join(map(_in_brief, parts))}")
+        lead, edited = winner(study, noise), editing(study, noise)
+        line = f"{lead.headline[:-1]} ({lead.certainty})." if lead.certainty else lead.headline
+        finding.details.append(f"With {noise}: {line} {edited.headline if edited else ''}".strip())
     if others[_MOST_NOISE_LINES:]:
         finding.details.append("The tables have the other noise settings.")
     return finding
-
-
-def _in_brief(finding: Finding) -> str:
-    # A headline about editing carries its own certainty, unless there was no test.
-    if not finding.certainty or finding.headline.startswith(("Editing s", "Editing had")):
-        return finding.headline
-    return f"{finding.headline[:-1]} ({finding.certainty})."

@@ -1,7 +1,7 @@
 """A table as LaTeX that any engine compiles with booktabs and graphicx alone."""
 
 import itertools
-import textwrap
+import re
 import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
@@ -11,6 +11,9 @@ from mlx.report.wording import shortened, visible
 
 _MOST_LINES = 34  # Of text in one float.
 _CELL_WIDTH = 48
+_LONGEST_WORD = 24
+_LONGEST_TEXT = 120
+_JOINTS = re.compile(r"(?<=[ =])(?<!\+ )|(?=\()")
 _MOST_CHARACTERS = 125  # In a row; a wider table would be shrunk beyond reading.
 
 _GREEK = {
@@ -72,9 +75,10 @@ def escaped(text: str) -> str:
 def _spelled(character: str) -> str | None:
     if character in _SPELLING or character.isascii():
         return _SPELLING.get(character, character)
-    letter, *accents = unicodedata.normalize("NFD", character)
-    if letter.isascii() and letter.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
-        return f"\\{_ACCENTS[accents[0]]}{{{letter}}}"
+    decomposed = unicodedata.normalize("NFD", character)
+    letter, accent = decomposed[0], decomposed[1:]
+    if letter.isascii() and letter.isalpha() and accent in _ACCENTS:
+        return f"\\{_ACCENTS[accent]}{{{letter}}}"
     return None
 
 
@@ -169,9 +173,21 @@ def _cell(cell: Cell) -> str:
 
 
 def _lines(text: str, width: int) -> list[str]:
+    """Wrap at spaces and at the joints of a swept name.
+
+    >>> _lines("knn(k=10, remove=0.2) + svm-s(bandwidth=classwise)", 14)
+    ['knn(k=10,', 'remove=0.2)', '+ svm-s', '(bandwidth=', 'classwise)']
+    """
     if len(text) <= width:
         return [text]
-    return textwrap.wrap(shortened(text, 5 * width), width, break_on_hyphens=False) or [""]
+    lines = [""]
+    for word in _JOINTS.split(shortened(text, _LONGEST_TEXT)):
+        for start in range(0, len(word), _LONGEST_WORD):
+            piece = word[start : start + _LONGEST_WORD]
+            if lines[-1] and len((lines[-1] + piece).strip()) > width:
+                lines.append("")
+            lines[-1] += piece
+    return [line.strip() for line in lines]
 
 
 def _wrapped(text: str, width: int, side: str, anchor: str) -> str:

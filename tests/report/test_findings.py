@@ -84,7 +84,7 @@ def test_the_best_of_a_sweep_is_called_optimistic(tmp_path):
         ({"x": 0.1, "y": 0.1}, "significantly improved Hamming loss in all 2 cases."),
         ({"x": -0.1}, "significantly worsened Hamming loss in 1 of 2 cases."),
         ({"x": 0.1, "y": -0.1}, "improved Hamming loss in 1 of 2 cases, and worsened it in 1."),
-        ({}, "no clear effect on Hamming loss."),
+        ({}, "did not change Hamming loss."),
     ],
 )
 def test_whether_editing_helped(tmp_path, datasets, effects, headline):
@@ -94,6 +94,21 @@ def test_whether_editing_helped(tmp_path, datasets, effects, headline):
 
     made = study(tmp_path, score, datasets, ["none", "x", "y"], ["a"], metric="hamming_loss")
     assert editing(made, CLEAN).headline.endswith(headline)
+
+
+@pytest.mark.parametrize(
+    ("edited", "folds", "headline"),
+    [
+        ([0.9, 0.5, 0.7], 3, "Accuracy is better after editing, but that could be chance."),
+        ([0.1, 0.5, 0.3], 2, "Accuracy is worse after editing, but that is not tested."),
+    ],
+)
+def test_a_change_that_is_not_significant_is_not_called_no_effect(
+    tmp_path, edited, folds, headline
+):
+    scores = by_fold({("none", "a"): [0.5] * 3, ("knn", "a"): edited})
+    made = study(tmp_path, scores, ["d"], ["none", "knn"], ["a"], folds=folds)
+    assert editing(made, CLEAN).headline == headline
 
 
 def test_editing_needs_a_baseline(tmp_path):
