@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import numpy as np
 
@@ -74,14 +75,19 @@ def using(**changes: Any) -> Iterator[None]:
         _current.reset(token)
 
 
-def shared(compute: Callable[[], T], *key: Any) -> T:
-    """``compute()``, or its earlier result if a cache is lent and holds one under this key.
+def shared(compute: Callable[[], T], *inputs: Any) -> T:
+    """``compute()``, or its earlier result if a cache is lent and holds one for these inputs.
 
-    The key must hold all that the result depends on. The result must not be changed afterwards,
+    The inputs must be all that the result depends on. The result must not be changed afterwards,
     and a warning raised inside ``compute`` is heard only the first time.
     """
     cache = current().cache
-    return compute() if cache is None else cache.get(fingerprint(*key), compute)
+    return compute() if cache is None else cache.get(fingerprint(*inputs), compute)
+
+
+def key(*content: Any) -> str:
+    """A short stand-in for content in keys. With no cache lent it is merely unique, and free."""
+    return uuid4().hex if current().cache is None else fingerprint(*content)
 
 
 def progress(stage: str, share_done: float) -> None:

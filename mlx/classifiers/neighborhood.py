@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mlx import context
-from mlx.arrays import Array, fingerprint
+from mlx.arrays import Array
 from mlx.errors import MlxError, warn
 from mlx.neighbors.index import NeighborIndex, Neighbors, tie_ranks
 from mlx.parameters import SCALE, SEED, one_of
@@ -42,7 +42,7 @@ class Neighborhood:
             points, whole = space.transform_and_inspect(table)
             return space, NeighborIndex(points, distance, ranks, whole)
 
-        self._key = fingerprint(table, scale, coding, distance, ranks)
+        self._key = context.key(table, scale, coding, distance, ranks)
         self._space, self.index = context.shared(build, "index", self._key)
 
     def usable_k(self, k: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from mlx.arrays import Array, Matrix, dense, is_sparse, squared_norms
 from mlx.neighbors.screen import Screen
 
 BLOCK_CELLS = 2**21
-_THREADED_PAIRS = 3 * 10**7
+_THREADED_PAIRS = 10**6
 _TIE = 1e-9
 _FLOAT32_NORM = 1e30
 
@@ -138,12 +139,13 @@ class NeighborIndex:
         points, norms = self._for_screen(queries.exact)
         for dtype in (np.float32, np.float64) if norms.max() < _FLOAT32_NORM else (np.float64,):
             query, row, rough, error = self._screen(dtype).candidates(points, norms, k, own, barred)
-            if queries.whole and self._train.whole and error < 0.1:
-                return query, row, np.abs(np.rint(rough))
+            unsure = (error >= 0.2)[query] | (not (queries.whole and self._train.whole))
             # So many candidates suggest features of very different sizes, which float32 blurs.
-            if len(query) <= len(norms) * max(4 * k, len(self) // 20):
+            if unsure.sum() <= len(norms) * max(4 * k, len(self) // 20):
                 break
-        return query, row, self._squared_distances(queries, query, row)
+        squared = np.abs(np.rint(rough))
+        squared[unsure] = self._squared_distances(queries, query[unsure], row[unsure])
+        return query, row, squared
 
     def _squared_distances(self, queries: _Points, query: Array, row: Array) -> Array:
         train = self._train.exact
@@ -175,9 +177,14 @@ def _nearest(
     return order[np.searchsorted(query, np.arange(n_queries))[:, None] + np.arange(k)]
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
 def _map(work: Callable[[int], None], starts: range, threaded: bool) -> Iterator[None]:
     """Give the BLAS threads a block each, so that the work between products is shared too."""
-    blas = ThreadpoolController().select(user_api="blas") if threaded else None
+    blas = _blas() if threaded else None
     threads = min((pool["num_threads"] for pool in blas.info()), default=1) if blas else 1
     if blas is None or threads == 1:
         yield from map(work, starts)

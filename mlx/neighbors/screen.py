@@ -7,7 +7,7 @@ import numpy as np
 from mlx.arrays import Array, Matrix, dense, is_sparse
 
 # Rough nanoseconds for one multiplication in each kind of product. They steer speed only.
-_DENSE_COST, _SPARSE_BY_DENSE_COST, _SPARSE_COST = 0.025, 0.25, 12.0
+_DENSE_COST, _SPARSE_BY_DENSE_COST, _SPARSE_COST = 0.025, 0.5, 12.0
 # Wider than the tolerance within which exact distances count as tied.
 _TIE_MARGIN = 1e-7
 
@@ -17,10 +17,9 @@ class Screen:
 
     def __init__(self, points: Matrix, norms: Array, dtype: Any) -> None:
         self.dtype = np.dtype(dtype)
-        self.n_rows, terms = points.shape
+        self.n_rows = points.shape[0]
         self._rest = None
         if is_sparse(points):
-            terms = int(np.diff(points.indptr).max())
             density = np.bincount(points.indices, minlength=points.shape[1]) / self.n_rows
             is_full = density > _DENSE_COST / _SPARSE_BY_DENSE_COST
             # A second product has a fixed cost too, which a few columns do not repay.
@@ -38,8 +37,6 @@ class Screen:
         self._train = np.empty((self.n_rows, points.shape[1] + 1), dtype)
         self._train[:, :-1] = points
         self._train[:, -1] = norms
-        # The worst relative rounding error of a sum of that many products.
-        self._rounding = (terms + 8) * float(np.finfo(dtype).eps) / 2
 
     def _fill(self, queries: Matrix, out: Array) -> None:
         full = queries if self._rest is None else queries[:, self._full]
@@ -55,8 +52,8 @@ class Screen:
 
     def candidates(
         self, queries: Matrix, norms: Array, k: int, own: Array | None, barred: Array | None
-    ) -> tuple[Array, Array, Array, float]:
-        """Return (query, training row, rough squared distance) triples, and their largest error.
+    ) -> tuple[Array, Array, Array, Array]:
+        """Return (query, training row, rough squared distance) triples, and each query's error.
 
         Query i is never paired with row ``own[i]``, nor any query with a row of ``barred``.
         """
@@ -76,7 +73,9 @@ class Screen:
         bound = np.partition(minima, k - 1, axis=1)[:, k - 1].astype(float)
 
         # A rough value is within rounding × (|q|² + 2|t|²) of the truth, and |t|² ≤ 2|q|² + 2d².
-        error = self._rounding * (6 * norms + 5 * np.abs(bound + norms))
+        terms = np.diff(queries.indptr) if is_sparse(queries) else queries.shape[1]
+        rounding = (terms + 8) * float(np.finfo(self.dtype).eps) / 2
+        error = rounding * (6 * norms + 5 * np.abs(bound + norms))
         limit = bound + 2 * error + _TIE_MARGIN * np.abs(bound + norms)
         limit = np.minimum(limit + 1e6 * np.finfo(self.dtype).tiny, np.finfo(self.dtype).max)
         limit = limit.astype(self.dtype)
@@ -85,9 +84,5 @@ class Screen:
         members = rough.reshape(depth, -1).take(group * n_queries + query, axis=1)
         level, pair = np.divmod(np.flatnonzero(members <= limit[query]), len(query))
         query = query[pair]
-        return (
-            query,
-            level * n_groups + group[pair],
-            members[level, pair] + norms[query],
-            error.max(),
-        )
+        row = level * n_groups + group[pair]
+        return query, row, members[level, pair] + norms[query], error
