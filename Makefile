@@ -22,8 +22,6 @@ bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/scale.py
 
 reproduce: $(VENV)/.installed
-	$(BIN)/mlx stats --format csv $$(cat configs/paper/datasets.txt) > results/paper/datasets.tmp
-	mv results/paper/datasets.tmp results/paper/datasets.csv
 	$(BIN)/python configs/paper/kdtm_theorems.py results/paper/kdtm-theorems
 	$(BIN)/mlx run configs/paper/*.yaml --out results/paper
 
