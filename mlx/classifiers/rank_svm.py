@@ -153,7 +153,7 @@ class RankSVM(KernelClassifier):
         nested = _are_nested(labels)
         if not nested:
             _check_memory(labels)
-        self._kernel = Kernel(self, table, None)
+        self._kernel = Kernel(self, table, self.scale, None)
         scores = self._rank_by_frequency(labels) if nested else self._solve(labels, targets)
         self._slopes, self._intercept = np.zeros(labels.shape[1]), 0.0
         if targets.multilabel and labels.size:

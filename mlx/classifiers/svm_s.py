@@ -9,12 +9,14 @@ from sklearn import config_context
 from mlx import context
 from mlx.arrays import Array, Matrix, dense
 from mlx.classifiers.kernel_classifier import KernelClassifier, Machines
+from mlx.parameters import SHARE, one_of
 from mlx.preprocessing.table import Table
-from mlx.symbolic.bandwidth import BANDWIDTH, choose_bandwidth
+from mlx.symbolic.bandwidth import choose_bandwidth
 from mlx.symbolic.embedding import Embedding
 from mlx.symbolic.geometry import row_blocks
 from mlx.symbolic.kdtm import warn_of_undeclared_codes
 from mlx.symbolic.kernels import KERNEL_RULES, Kernel
+from mlx.symbolic.learned import LearnedEmbedding
 from mlx.targets import Targets
 
 _LIBSVM_CACHE = 200 * 2**20
@@ -72,8 +74,8 @@ class _OneAgainstOne:
 class _SupportVectorMachine(KernelClassifier):
     """One SVM a label, or one for each pair of classes, on KDTM's embedding."""
 
-    def _fit_embedded(self, table: Table, targets: Targets, bandwidth: Array) -> None:
-        self._kernel = Kernel(self, table, bandwidth)
+    def _fit_embedded(self, table: Table, targets: Targets, scale: str, bandwidth: Array) -> None:
+        self._kernel = Kernel(self, table, scale, bandwidth)
         labels = targets.matrix[:, self._learned]
         if not labels.size:
             self._machines = Machines.from_weights(np.zeros((len(table), 0)), np.zeros(0))
@@ -121,9 +123,10 @@ class SVMS(_SupportVectorMachine):
 
     Parameters
     ----------
-    bandwidth : "mse", "classwise", "none" or a number from 0 to 1
+    bandwidth : "mse", "classwise", "learned", "none" or a number from 0 to 1
         Each attribute's λ, as in ``mlx.symbolic.KDTM``. "mse" mutes evenly spread attributes,
-        and warns when it does.
+        and warns when it does. "learned" smooths nothing, and stretches the one-hot vectors along
+        the directions in which the labels change.
     C : float
         The cost of a margin error.
     kernel : "rbf", "linear" or "poly"
@@ -143,7 +146,7 @@ class SVMS(_SupportVectorMachine):
     Attributes
     ----------
     bandwidths_ : ndarray of shape (nominal features,)
-        λ for each nominal column, in column order.
+        λ for each nominal column, in column order; 0 under "learned".
     gamma_ : float
         The γ that was used.
 
@@ -158,7 +161,10 @@ class SVMS(_SupportVectorMachine):
     [0.07, 0.47]
     """
 
-    _rules: ClassVar = {"bandwidth": BANDWIDTH, **KERNEL_RULES}
+    _rules: ClassVar = {
+        "bandwidth": one_of("mse", "classwise", "learned", "none") | SHARE,
+        **KERNEL_RULES,
+    }
 
     def __init__(
         self,
@@ -185,8 +191,18 @@ class SVMS(_SupportVectorMachine):
 
     def _fit(self, table: Table, targets: Targets) -> None:
         warn_of_undeclared_codes(self.nominal, table)
+        self._embedding: LearnedEmbedding | None = None
+        if self.bandwidth == "learned":
+            self.bandwidths_ = np.zeros(table.nominal.sum())
+            self._embedding = LearnedEmbedding(table, targets.matrix, self.scale)
+            self._fit_embedded(self._embedding.transform(table), targets, "none", np.empty(0))
+            return
         self.bandwidths_ = choose_bandwidth(self.bandwidth, table, targets, self._nominal_names())
-        self._fit_embedded(table, targets, self.bandwidths_.copy())
+        self._fit_embedded(table, targets, self.scale, self.bandwidths_.copy())
+
+    def _predict(self, table: Table) -> tuple[Array, Array]:
+        embedded = table if self._embedding is None else self._embedding.transform(table)
+        return super()._predict(embedded)
 
 
 class OneHotSVM(_SupportVectorMachine):
@@ -225,4 +241,4 @@ class OneHotSVM(_SupportVectorMachine):
         self.scale = scale
 
     def _fit(self, table: Table, targets: Targets) -> None:
-        self._fit_embedded(table, targets, np.zeros(table.nominal.sum()))
+        self._fit_embedded(table, targets, self.scale, np.zeros(table.nominal.sum()))

@@ -33,9 +33,9 @@ _LARGEST = 1e37
 class Kernel:
     """The kernel of an estimator that has the parameters of ``KERNEL_RULES``."""
 
-    def __init__(self, estimator: Any, table: Table, bandwidth: Array | None) -> None:
+    def __init__(self, estimator: Any, table: Table, scale: str, bandwidth: Array | None) -> None:
         self.name, self.degree, self.coef0 = estimator.kernel, estimator.degree, estimator.coef0
-        arguments = (table, estimator.scale, bandwidth, _MEASURES[self.name])
+        arguments = (table, scale, bandwidth, _MEASURES[self.name])
         self._key = fingerprint(*arguments)
         self._geometry = context.shared(lambda: Geometry(*arguments), "geometry", self._key)
         self.training = self._geometry.training

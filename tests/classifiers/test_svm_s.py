@@ -3,8 +3,12 @@ import warnings
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 from scipy import sparse
 from scipy.spatial.distance import cdist
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
@@ -14,7 +18,7 @@ from mlx.classifiers import SVMS
 from mlx.classifiers.svm_s import OneHotSVM
 from mlx.datasets import load
 from mlx.errors import MlxError, MlxWarning
-from mlx.symbolic import KDTM, geometry, kernels
+from mlx.symbolic import KDTM, geometry, kernels, learned
 
 pytestmark = pytest.mark.filterwarnings("ignore:KDTM smooths")
 
@@ -55,6 +59,54 @@ def test_equals_libsvm_on_the_explicit_embedding(kind, kernel, bandwidth):
     expected = np.column_stack(scores).squeeze()
     np.testing.assert_allclose(model.decision_function(new), expected, atol=0.02)
     np.testing.assert_array_equal(model.predict(new), np.column_stack(predicted).squeeze())
+
+
+@pytest.mark.parametrize("kind", ["labels", "four"])
+@pytest.mark.parametrize("n_rows", [11, 80])
+def test_the_learned_bandwidth_follows_numerical_gradients(kind, n_rows):
+    X, y, new = problem(kind, n_rows)
+    # At 11 rows there are more one-hot columns than rows.
+    X, new, nominal = np.tile(X, 2), np.tile(new, 2), NOMINAL * 2
+    embedding = KDTM("none", nominal=nominal).fit(X)
+    points, new_points = embedding.transform(X), embedding.transform(new)
+    Y = y if kind == "labels" else y[:, None] == np.unique(y)
+    ridge = KernelRidge(alpha=0.1, kernel="rbf", gamma=0.5 / points.var(axis=0).sum())
+    ridge.fit(points, Y - Y.mean(axis=0))
+    steps = 1e-4 * np.eye(points.shape[1])
+    slopes = np.array(
+        [(ridge.predict(points + h) - ridge.predict(points - h)).ravel() for h in steps]
+    )
+    vectors, values, _ = np.linalg.svd(slopes, full_matrices=False)
+    points, new_points = (each @ vectors * np.sqrt(values) for each in (points, new_points))
+    peer = SVC(C=10, gamma=0.5 / points.var(axis=0).sum())
+    columns = y.T if kind == "labels" else [y]
+    expected = np.column_stack([peer.fit(points, c).decision_function(new_points) for c in columns])
+    found = SVMS("learned", nominal=nominal).fit(X, y).decision_function(new)
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+
+def test_the_learned_bandwidth_sees_past_irrelevant_attributes(monkeypatch):
+    monkeypatch.setattr(learned, "_MOST_ROWS", 250)
+    X = np.random.default_rng(0).integers(4, size=(900, 12))
+    y = X[:, 0] % 2 == X[:, 1] // 2
+    plain, stretched = (
+        SVMS(bandwidth, nominal="all").fit(X[:300], y[:300]).score(X[300:], y[300:])
+        for bandwidth in ("none", "learned")
+    )
+    assert stretched > plain + 0.05
+
+
+@pytest.mark.filterwarnings("ignore:X holds", "ignore:KDTM smooths")
+@pytest.mark.filterwarnings("error")
+@given(
+    arrays(float, (6, 2), elements=st.sampled_from([0, 1, 2, np.nan])),
+    arrays(int, 6, elements=st.integers(0, 2)) | arrays(bool, (6, 3)),
+    st.sampled_from(["mse", "classwise", "learned"]),
+    st.sampled_from(KERNELS),
+)
+def test_any_small_problem_gets_finite_scores(X, y, bandwidth, kernel):
+    model = SVMS(bandwidth, kernel=kernel, nominal=[True, False]).fit(X, y)
+    assert np.isfinite(model.decision_function([[0, 0], [5, np.nan]])).all()
 
 
 def test_the_baseline_is_an_svm_on_one_hot_features():
@@ -101,7 +153,7 @@ def test_a_lent_cache_saves_distances_and_changes_nothing(monkeypatch):
     X, y, new = problem("four")
     grid = [
         SVMS(bandwidth, kernel=kernel, C=C, gamma_factor=factor, nominal=NOMINAL)
-        for bandwidth in ("mse", "classwise")
+        for bandwidth in ("mse", "classwise", "learned")
         for kernel in KERNELS
         for C in (1, 5)
         for factor in (0.5, 1)
@@ -112,7 +164,7 @@ def test_a_lent_cache_saves_distances_and_changes_nothing(monkeypatch):
     with context.using(cache=context.Cache()):
         found = [model.fit(X, y).decision_function(new) for model in grid]
     np.testing.assert_array_equal(found, expected)
-    assert len(calls) == 2 * len(KERNELS) * 2
+    assert len(calls) == 3 * len(KERNELS) * 2 + 1
 
 
 def test_constant_labels_are_predicted_and_ranked_as_constants():
