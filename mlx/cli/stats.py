@@ -1,6 +1,7 @@
 """``mlx stats``."""
 
 import json
+import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -90,7 +91,7 @@ def command(
         click.echo(json.dumps(every_row, indent=2))
     elif form == "csv":
         text = csv_text(every_row)
-        click.echo(plain(text) if click.get_text_stream("stdout").isatty() else text, nl=False)
+        click.echo(plain(text) if sys.stdout.isatty() else text, nl=False)
     elif by is None:
         _print(every_row, by)
         click.echo("\n" + "\n".join(map(plain, sources)))

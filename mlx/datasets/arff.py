@@ -71,7 +71,9 @@ def _with_sorted_strings(table: Table, reader: RowReader) -> Table:
 
 
 def read_header(path: Path, lines: list[str]) -> Header:
-    relation, columns, date_patterns = "", [], {}
+    relation = ""
+    columns: list[Column] = []
+    date_patterns: dict[int, str] = {}
     declared_at: dict[str, int] = {}
     for number, line in enumerate(lines, 1):
         try:

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 from mlx.arrays import Array
 from mlx.datasets.dataset import Dataset, Feature
-from mlx.datasets.labels import Labels, class_column, label_columns, tag_column, without_rare
+from mlx.datasets.labels import (
+    Labels,
+    class_column,
+    label_columns,
+    spelling_notice,
+    tag_column,
+    without_rare,
+)
 from mlx.datasets.options import Options, as_names
 from mlx.datasets.roles import Roles, find_roles
 from mlx.datasets.table import Table, quoted
@@ -54,6 +61,7 @@ def assemble(name: str, table: Table, options: Options) -> Loaded:
             column = table.columns[index]
             if index not in nominal and column.doubt:
                 raise MlxError(column.doubt)
+            notices.extend(spelling_notice(table, index, column.categories or ()))
             if index in nominal and column.categories is None:
                 categories, codes = table.coded(index)
                 features[place] = Feature(column.name, categories)

@@ -15,6 +15,9 @@ from mlx.datasets.table import Column, code_words, date_seconds, quoted
 GAP_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"})
 _FEW_CATEGORIES = 12
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
+_OTHER_DATE = re.compile(
+    r"(\d{1,4}([/. -])\w{1,9}\2|[A-Z][a-z]{2,8} \d\d?, )\d{1,4}([ ,T].{4,15})?"
+)
 _AMOUNT = re.compile(r"-?[$€£¥]\s?-?[\d.,]+|-?[\d.,]+\s?[%$€£¥]")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _GROUPING = " '’\xa0\u202f"
@@ -136,6 +139,12 @@ class ColumnTyper:
         if not few and all(map(_AMOUNT.fullmatch, strays)):
             return self.as_words(self._stray(first, "has a unit, so it is not a number"))
         not_dates = [cell for cell in counts if not _dates([cell])]
+        if len(not_dates) == len(counts) and all(map(_OTHER_DATE.fullmatch, counts)):
+            return self.as_words(
+                notice=f"{self.where(first)}: {quoted(self.name)} has dates such as "
+                f"{quoted(strays[0])}, which are read as categories. To learn from them as times, "
+                "write them as 2024-01-31."
+            )
         if 2 * sum(counts[cell] for cell in not_dates) < total:
             fault = "is not a date, unlike most of the column"
             return self.as_words(self._stray(cells.index(not_dates[0]), fault))

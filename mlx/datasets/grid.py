@@ -1,5 +1,6 @@
 """From a spreadsheet's rows of text to a table. CSV and Excel files share this."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice, pairwise
@@ -15,6 +16,7 @@ from mlx.datasets.table import Layout, Table, check_columns, check_dense_size, q
 from mlx.errors import MlxError, listing
 
 SAMPLE_ROWS = 200
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
 _BLOCK_CELLS = 200_000
 _NAME_THE_HEADER = "Say which row has the column names with `header_row` (--header-row; 0 if none)."
 
@@ -53,6 +55,11 @@ class Grid:
         if not names[0] and len(set(cells[0].tolist())) == len(spans):
             names[0], row_names = "row_name", 0
         self._check_names(header, names, places)
+        if _TOTAL.fullmatch(cells[0][-1]) and (cells[0] == cells[0][-1]).sum() == 1:
+            self.notices.append(
+                f"{self.path}, {self.unit} {spans[-1, 0]}: {quoted(cells[0][-1])} looks like a row "
+                "of totals, but is read as data. If it is not data, remove it."
+            )
         typed = self._types(names, cells, spans[:, 0])
         if self.options.header_row is None:
             self._check_is_header(header, names, typed)

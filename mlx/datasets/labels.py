@@ -1,6 +1,7 @@
 """From label, tag or class columns to ``Y``."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,11 @@ from mlx.errors import MlxError, listing
 TRUTH = {"1": 1, "0": 0, "true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
 _TAG_SEPARATORS = (";", "|", ",", "\n")
 _NOT_A_LABEL = 2
+_MANY_VALUED = (
+    "mlx does not learn many-valued targets (multi-target data) together: check `labels`, or "
+    "name one such column with `target`."
+)
+_ONE_CELL = "Correct the cell, or remove the row if it holds totals or units."
 QUOTED_LIST = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*")\s*(?:,\s*)?)*+\]""")
 
 
@@ -54,11 +60,11 @@ def label_columns(table: Table, columns: Sequence[int]) -> Labels:
             Y[place] = truths[vector.astype(int)]
         if Y[place].max() == _NOT_A_LABEL:
             row = int(Y[place].argmax())
+            many_valued = column.kind == "nominal" or np.mean(Y[place] == _NOT_A_LABEL) > 0.2
             raise MlxError(
                 f"{table.where(row)}: the label {quoted(column.name)} is "
                 f"{quoted(table.text(index)[row])}, but a label must be 0/1, true/false or yes/no. "
-                "mlx does not learn many-valued targets (multi-target data) together: check "
-                "`labels`, or name one such column with `target`."
+                + (_MANY_VALUED if many_valued else _ONE_CELL)
             )
     return Labels(np.ascontiguousarray(Y.T), tuple(table.columns[i].name for i in columns))
 
@@ -74,7 +80,7 @@ def class_column(table: Table, index: int) -> Labels:
         )
     names, codes = table.coded(index)
     check_dense_size(table.path, len(table), len(names), "classes")
-    return Labels(codes.astype(np.int64), names, _case_notice(table, names, "classes"))
+    return Labels(codes.astype(np.int64), names, spelling_notice(table, index, names))
 
 
 def split_tags(cell: str, separator: str) -> list[str]:
@@ -125,7 +131,7 @@ def tag_column(table: Table, index: int, separator: str | None, min_count: int =
     if blank := sum(not tags_of[row] for row in rows.tolist()):
         have = "row has" if blank == 1 else "rows have"
         notices += (f"{table.path}: {blank:,} {have} a blank {quoted(name)} cell, so no tag.",)
-    notices += _case_notice(table, every, "tags")
+    notices += spelling_notice(table, index, every)
     return Labels(patterns[rows], tuple(place_of), notices, separator)
 
 
@@ -152,10 +158,14 @@ def _common(
     return is_common, (notice,) if rare else ()
 
 
-def _case_notice(table: Table, names: Sequence[str], what: str) -> tuple[str, ...]:
+def spelling_notice(table: Table, index: int, names: Sequence[str]) -> tuple[str, ...]:
+    """Point out two of a spreadsheet's words that are probably one, typed in two ways."""
     first: dict[str, str] = {}
-    for name in names:
-        if (other := first.setdefault(name.lower(), name)) != name and table.cells:
-            pair = f"{quoted(other)} and {quoted(name)}"
-            return (f"{table.path}: {pair} differ only in case, and count as two {what}.",)
+    for name in names if table.cells else ():
+        key = unicodedata.normalize("NFKC", name).casefold().replace("’", "'").rstrip(".")
+        if (other := first.setdefault(" ".join(key.split()), name)) != name:
+            return (
+                f"{table.path}: {quoted(other)} and {quoted(name)} in "
+                f"{quoted(table.columns[index].name)} are spelt nearly alike, but count as two.",
+            )
     return ()

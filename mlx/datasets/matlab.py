@@ -1,24 +1,17 @@
 """MATLAB files: ``data`` and ``target``, or a ``train_`` and a ``test_`` pair of them."""
 
-import io
-import struct
-import warnings
-import zlib
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlx import limits
 from mlx.arrays import Matrix, dense, is_sparse
-from mlx.datasets.storage import too_large
+from mlx.datasets.matlab_file import read_variables
 from mlx.datasets.table import Column, Table, check_columns, check_dense_size, stack
 from mlx.errors import MlxError, listing
 
 _DATA_NAMES = ("data", "x", "features", "feature")
 _TARGET_NAMES = ("target", "targets", "y", "labels", "label")
-_HEADER_BYTES = 128
-_COMPRESSED = 15
 
 
 class Part(NamedTuple):
@@ -28,41 +21,6 @@ class Part(NamedTuple):
     target: str
     data_turned: bool
     target_turned: bool
-
-
-def _check_unpacked_size(path: Path, content: bytes) -> None:
-    """Count what the compressed variables unpack to, without keeping it."""
-    order = "<" if content[_HEADER_BYTES - 2 : _HEADER_BYTES] == b"IM" else ">"
-    at, total = _HEADER_BYTES, 0
-    while at + 8 <= len(content):
-        kind, size = struct.unpack_from(f"{order}II", content, at)
-        end = min(at + 8 + size, len(content))
-        if kind == _COMPRESSED:
-            unpacker = zlib.decompressobj()
-            for start in range(at + 8, end, 1 << 14):
-                total += len(unpacker.decompress(content[start : min(start + (1 << 14), end)]))
-                if total > limits.FILE_BYTES:
-                    raise too_large(path, limits.FILE_BYTES)
-        at = end
-
-
-def read_variables(path: Path, content: bytes, as_declared: bool = False) -> dict[str, Any]:
-    from scipy.io import loadmat
-
-    if content.startswith(b"MATLAB 7.3"):
-        raise MlxError(f"{path} is in MATLAB's 7.3 format. Save it again with save(..., '-v7').")
-    try:
-        _check_unpacked_size(path, content)
-        with warnings.catch_warnings(action="ignore"):
-            variables = loadmat(io.BytesIO(content), mat_dtype=as_declared)
-        for value in variables.values():
-            if is_sparse(value) and hasattr(value, "check_format"):
-                value.check_format()
-    except MlxError:
-        raise
-    except Exception as error:  # SciPy raises nearly any type on a damaged file.
-        raise MlxError(f"{path} is damaged, or is not a MATLAB file ({error}).") from error
-    return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
 def find_parts(path: Path, variables: dict[str, Any]) -> list[Part]:
@@ -77,8 +35,8 @@ def find_parts(path: Path, variables: dict[str, Any]) -> list[Part]:
 
     pairs = [pair(part + "_{}", "{}_" + part, part + "{}") for part in ("train", "test")]
     if not all(len(names) == 2 for names in pairs):
-        pairs = [pair("{}")] if len(pair("{}")) == 2 or any(pairs[1]) else pairs[:1]
-    if len(pairs[0]) < 2:
+        pairs = [pair("{}")] if len(pair("{}")) == 2 else [names for names in pairs if names]
+    if not pairs or any(len(names) < 2 for names in pairs):
         raise MlxError(
             f"{path} has the variables {listing(variables) or '(none)'}. It needs data and "
             "target, or train_data, train_target, test_data and test_target."
@@ -110,7 +68,7 @@ def read_matlab(path: Path, content: bytes, labelled: bool = True) -> Table:
     variables = read_variables(path, content)
     if not labelled and len(variables) == 1:
         [only] = variables.values()
-        variables = {"data": only, "target": np.zeros((1, np.shape(only)[0]))}
+        variables = {"data": only, "target": np.zeros((1, (*np.shape(only), 0)[0]))}
     parts = find_parts(path, variables)
     data = [_by_rows(path, variables[part.data], part.data_turned) for part in parts]
     targets = [_by_rows(path, variables[part.target], part.target_turned) for part in parts]

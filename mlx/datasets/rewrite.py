@@ -10,19 +10,21 @@ from typing import Any
 import numpy as np
 
 from mlx.arrays import Array, dense, is_sparse
-from mlx.datasets import excel, matlab
+from mlx.datasets import excel
 from mlx.datasets.arff import SPLIT_NUMBER
 from mlx.datasets.arff_rows import row_cells
 from mlx.datasets.arff_syntax import quote, tokens
 from mlx.datasets.assemble import Loaded
 from mlx.datasets.delimited import LINE
 from mlx.datasets.formats import SUFFIXES
+from mlx.datasets.matlab import find_parts
+from mlx.datasets.matlab_file import file_content, read_variables
 from mlx.datasets.mulan_xml import read_label_names, xml_text
 from mlx.datasets.relabel import NewCells, changed_cells
 from mlx.datasets.storage import Text, decode, pack, read_bytes, unpacked_name
 from mlx.datasets.table import Table
 from mlx.datasets.writer import arff_lines, xml_path
-from mlx.errors import MlxError, warn
+from mlx.errors import MlxError, listing, warn
 
 
 def check_format(loaded: Loaded, output: Path) -> None:
@@ -81,7 +83,7 @@ def _arff(loaded: Loaded, keep: Array, changes: NewCells) -> bytes:
     for row, cells in changes.items():
         line = lines[places[row]].rstrip("\r\n")
         lines[places[row]] = _arff_row(line, cells, table) + lines[places[row]][len(line) :]
-    for row in np.flatnonzero(~keep):
+    for row in np.flatnonzero(~keep).tolist():
         lines[places[row]] = ""
     if table.n_train and not table.parts:
         split = f"-split-number {keep[: table.n_train].sum()}"
@@ -180,11 +182,9 @@ def _delete_rows(sheet: Any, doomed: set[int]) -> None:
 
 
 def _matlab(loaded: Loaded, keep: Array, Y: Array) -> bytes:
-    from scipy.io import savemat
-
     table, dataset = loaded.table, loaded.dataset
-    variables = matlab.read_variables(table.path, read_bytes(table.path), as_declared=True)
-    parts = matlab.find_parts(table.path, variables)
+    variables = read_variables(table.path, read_bytes(table.path), as_declared=True)
+    parts = find_parts(table.path, variables)
     targets = [dense(variables[part.target]) for part in parts]
     targets = [t.T if part.target_turned else t for t, part in zip(targets, parts, strict=True)]
     whole = np.concatenate(targets)
@@ -206,11 +206,9 @@ def _matlab(loaded: Loaded, keep: Array, Y: Array) -> bytes:
         variables[part.target] = type(was)(target) if is_sparse(was) else target
         start += len(old)
     others = variables.keys() - {name for part in parts for name in part[:2]}
-    if others and not keep.all():
-        warn(f"Variables were copied whole, with no row removed: {', '.join(sorted(others))}.")
-    out = io.BytesIO()
-    try:
-        savemat(out, variables, do_compression=True, long_field_names=True)
-    except (TypeError, ValueError) as error:
-        raise MlxError(f"{table.path} has a variable that cannot be copied ({error}).") from error
-    return out.getvalue()
+    lost = {name for name in others if isinstance(variables[name], bytes) and not variables[name]}
+    if lost:
+        warn(f"These variables cannot be copied, and are left out: {listing(sorted(lost))}.")
+    if others - lost and not keep.all():
+        warn(f"Copied whole, with no row removed: {listing(sorted(others - lost))}.")
+    return file_content(variables)

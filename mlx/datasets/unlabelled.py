@@ -66,7 +66,7 @@ def _numbers(table: Table, index: int, trained_on: str) -> Array:
     column = table.columns[index]
     if column.categories is None:
         raise MlxError(column.doubt or "")
-    cells = table.text(index)
+    cells = table.text(index).tolist()
     values = np.full(len(table), np.nan)
     known = [row for row, cell in enumerate(cells) if cell and cell.lower() not in GAP_WORDS]
     for row in sorted(known, key=lambda row: is_number(cells[row])):

@@ -158,7 +158,9 @@ class ReviewSheet:
             raise MlxError(
                 f"{where}: {self._dataset.name} has no label {quoted(name)}.{hint}{between}"
             )
-        return np.isin(np.arange(len(known)), places) if multilabel else np.array(places[0])
+        return (
+            np.isin(np.arange(len(known)), np.array(places)) if multilabel else np.array(places[0])
+        )
 
 
 def _without_decimals(number: str) -> str:

@@ -159,9 +159,10 @@ def test_a_workbook_keeps_its_values_types_and_other_sheets(review):
 def test_a_matlab_file_keeps_its_layout(review):
     X, T = np.arange(15.0).reshape(5, 3), np.array([[1.0, -1, 1, -1, 1], [-1, 1, 1, 1, -1]])
     test = {"test_data": X[:4], "test_target": T[:, :4]}
-    savemat("d.mat", {"train_data": csr_array(X), "train_target": T, **test})
+    savemat("d.mat", {"train_data": csr_array(X), "train_target": T, **test, "by": "Ann"})
     review("d.mat", "out.mat", {1: "label2", 3: None})
     out = loadmat("out.mat")
+    assert out["by"] == "Ann"
     assert_array_equal(out["train_data"].toarray(), X[[0, 1, 3, 4]])
     assert out["train_target"].tolist() == [[-1, -1, -1, 1], [1, 1, 1, -1]]
     for name, matrix in test.items():

@@ -58,3 +58,15 @@ def test_refusals(mat, refusal, variables, mention):
 def test_other_versions_and_damage(file, refusal, mat):
     assert "-v7" in refusal(file("new.mat", b"MATLAB 7.3 MAT-file" + bytes(500)))
     assert "damaged" in refusal(file("cut.mat", mat(data=X, target=Y).read_bytes()[:-20]))
+
+
+def test_a_wrong_type_code_is_refused_before_scipy_sees_it(file, refusal, tmp_path):
+    savemat(tmp_path / "d.mat", {"data": X, "target": Y})
+    doubles = np.array([9, X.nbytes], dtype=np.uint32).tobytes()
+    content = (tmp_path / "d.mat").read_bytes().replace(doubles, b"\x13" + doubles[1:])
+    assert "does not hold numbers" in refusal(file("bad.mat", content))
+
+
+def test_version_4(tmp_path):
+    savemat(tmp_path / "d.mat", {"data": X, "target": Y}, format="4")
+    assert_array_equal(load(tmp_path / "d.mat").Y, Y)

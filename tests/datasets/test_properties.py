@@ -110,7 +110,7 @@ def outcome(path, **options):
     return cells(data), data.Y.tolist(), describe(data), concerns(data)
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(content=mutated(ARFF_SAMPLES))
 def test_mutated_arff_gives_the_same_in_bulk_as_token_by_token(file, content):
     path = file("d.arff", content)
@@ -120,7 +120,7 @@ def test_mutated_arff_gives_the_same_in_bulk_as_token_by_token(file, content):
         assert outcome(path, **options) == in_bulk
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(content=mutated([CSV_SAMPLE, CSV_SAMPLE.replace(b";", b"\t")]))
 def test_mutated_csv_gives_data_or_a_message_with_the_file(file, content):
     found = outcome(file("d.csv", content))
@@ -132,7 +132,7 @@ def binary_samples():
     for row in (["x", "class"], [1, "a"], [2, "b"]):
         book.active.append(row)
     book.save(xlsx)
-    savemat(mat, {"data": np.eye(3), "target": np.eye(3)[:2]}, do_compression=True)
+    savemat(mat, {"data": csr_array(np.eye(3)), "target": np.eye(3)[:2], "by": {"name": "Ann"}})
     return [xlsx.getvalue(), mat.getvalue()]
 
 

@@ -166,3 +166,16 @@ def test_workbook_dates_sheets_and_formulas(file, refusal):
     assert "formula in A2" in refusal(path, sheet="two")
     assert "`sheet`" in refusal(file("e.xlsx", workbook(one=rows, two=rows)))
     assert "not an .xlsx workbook" in refusal(file("f.xlsx", b"x,class\n1,a\n"))
+
+
+@pytest.mark.parametrize(
+    ("cells", "mention"),
+    [
+        (["red", "blue", "RED"], "'RED' and 'red' in 'c'"),
+        (["31/01/2024", "01/02/2024"], "write them as 2024-01-31"),
+        (["north", "south", "Total"], "line 4: 'Total' looks like a row of totals"),
+    ],
+)
+def test_likely_slips_get_a_notice(file, cells, mention):
+    [notice] = load(file("d.csv", "c,class\n" + "".join(f"{c},a\n" for c in cells))).notices
+    assert mention in notice
