@@ -74,10 +74,11 @@ class Comparison:
         return row
 
 
-def write_comparisons(folder: Path) -> None:
+def write_comparisons(folder: Path) -> list[Comparison]:
     """Write comparisons.csv from the folds and the summary of a result folder."""
-    rows = (comparison.row() for comparison in compare(read_results(folder)))
-    write_csv(folder / "comparisons.csv", rows, COLUMNS)
+    comparisons = list(compare(read_results(folder)))
+    write_csv(folder / "comparisons.csv", map(Comparison.row, comparisons), COLUMNS)
+    return comparisons
 
 
 def compare(results: Results, post_hoc: bool = True) -> Iterator[Comparison]:

@@ -7,7 +7,10 @@ from typing import Any
 import click
 from rich.text import Text
 
+from mlx.analysis.inference import ALPHA
+from mlx.analysis.significance import Comparison
 from mlx.cli.terminal import notice, plain, print_table
+from mlx.experiment.plan import COMBINATION
 from mlx.metrics import METRICS
 
 Row = dict[str, Any]
@@ -32,17 +35,20 @@ def _figure(row: Row, metric: str, spread: bool = False) -> str:
     return text + ("!" if row["failed"] and spread else "")
 
 
-def _effect(row: Row, unedited: Row | None, metric: str, tally: Counter[str]) -> Text:
+def _effect(row: Row, unedited: Row | None, metric: str, sure: bool, tally: Counter[str]) -> Text:
     pair = (row, unedited or row)
     if row is pair[1] or any(part["failed"] or part[metric] is None for part in pair):
         return Text("")
     change = round(row[metric] - pair[1][metric], 3)
     if change == 0:
         tally["same"] += 1
-        return Text("0.000 same  ", style="dim")
+        return Text("0.000 same   ", style="dim")
     verdict = "better" if (change > 0) == METRICS[metric] else "worse"
     tally[verdict] += 1
-    return Text(f"{change:+.3f} {verdict:6}", style="green" if verdict == "better" else "red")
+    colour = "green" if verdict == "better" else "red"
+    return Text(
+        f"{change:+.3f} {verdict + '*' * sure:7}", style=f"bold {colour}" if sure else colour
+    )
 
 
 def _title(row: Row, run: Row) -> str:
@@ -54,8 +60,13 @@ def _title(row: Row, run: Row) -> str:
     return f"{row['dataset']}: {title}"
 
 
-def print_overview(summary: list[Row], run: Row) -> None:
+def print_overview(summary: list[Row], run: Row, comparisons: list[Comparison]) -> None:
     metric, tally = run["metric"], Counter[str]()
+    significant = {
+        (one.dataset, *one.noise, *one.a)
+        for one in comparisons
+        if one.a and one.metric == metric and one.p_holm_editing < ALPHA
+    }
     edited = any(row["editor"] != "none" for row in summary)
     others = [m for m in ("average_precision", "macro_f1", "hamming_loss") if m != metric]
     others = others[:1] if edited else others
@@ -68,7 +79,8 @@ def print_overview(summary: list[Row], run: Row) -> None:
         lines = []
         for row in rows:
             removed = "" if row["editor"] == "none" or not row["folds"] else f"{row['removed']:.0%}"
-            effect = _effect(row, unedited.get(row["classifier"]), metric, tally)
+            sure = tuple(row[name] for name in COMBINATION) in significant
+            effect = _effect(row, unedited.get(row["classifier"]), metric, sure, tally)
             cells = [row["classifier"], *[row["editor"], removed] * edited]
             cells += [_figure(row, metric, spread=True), *[effect] * edited]
             lines.append(cells + [_figure(row, other) for other in others])
@@ -78,7 +90,7 @@ def print_overview(summary: list[Row], run: Row) -> None:
         click.echo(
             f"With editing, {_heading(metric)} was better in {tally['better']} and worse in "
             f"{tally['worse']} of {tally.total()} comparisons.\n"
-            "comparisons.csv says which differences are more than chance."
+            "* marks a significant change (adjusted p < 0.05); the others could be chance."
         )
     if any(row["failed"] and row["folds"] for row in summary):
         click.echo("! marks a mean that lacks some folds.")

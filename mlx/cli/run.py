@@ -119,8 +119,7 @@ def _conclude(study: "Study", outcomes: "Outcomes", store: "Store", with_report:
     folder, config = store.folder, study.file.document.path
     again = shlex.join(["mlx", "run", str(config), "--out", str(folder.parent)])
     summary, run = write_results(study, outcomes, store, again)
-    write_comparisons(folder)
-    print_overview(summary, run)
+    print_overview(summary, run, write_comparisons(folder))
     click.echo(f"Results: {plain(folder)}")
     if with_report:
         from mlx import report

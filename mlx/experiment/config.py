@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from mlx.errors import MlxError, listing, suggestion
-from mlx.experiment.yaml_reader import Document, Location
+from mlx.experiment.yaml_reader import Document, Location, scalar
 from mlx.metrics import METRICS
 
 CONFIG_VERSION = 1
@@ -196,6 +196,8 @@ class ConfigFile:
 def unknown_key(key: str, known: list[str]) -> str:
     if ":" in key:
         return "unknown key. Put a space after the colon."
+    if "\xa0" in key:
+        return "unknown key. It holds a no-break space: type an ordinary one."
     if key.isdecimal():
         return "unknown key. Decimals take a point, and a list takes [brackets]."
     return "unknown key." + (suggestion(key, known) or f" The keys are {listing(known, 30)}.")
@@ -218,8 +220,11 @@ def _explain(problem: Any) -> tuple[Location, str]:
     elif kind == "too_short":
         expected = "expected at least one entry"
     else:
-        expected = problem["msg"].replace("Input should be", "expected").replace(" valid", "")
+        expected = problem["msg"].replace("Input should be", "expected")
+        expected = expected.replace("valid integer", "whole number").replace("valid ", "")
     hint = ""
+    if kind in ("int_type", "float_type", "bool_type") and isinstance(found, str):
+        hint = "" if isinstance(scalar(found), str) else " Write it without quotes."
     if kind == "literal_error" and isinstance(found, str):
         hint = suggestion(found, problem["ctx"]["expected"].split("'")[1::2])
     return location, f"{expected}; got {'nothing' if found is None else repr(found)[:80]}.{hint}"

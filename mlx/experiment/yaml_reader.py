@@ -51,11 +51,16 @@ def read_small_text(path: Path) -> str:
         return raw.decode("cp1252", errors="replace")
 
 
-def _syntax_advice(line: str) -> str:
+def _syntax_advice(lines: list[str]) -> str:
+    """A likely cause, from the lines up to the one where parsing failed."""
+    line = lines[-1] if lines else ""
+    if line.startswith("```"):
+        return " Take out the lines of backticks that came with the pasted text."
     if "\t" in line:
         return " YAML takes spaces here, not tabs."
-    if "\xa0" in line:
-        return " The line holds a no-break space: type an ordinary one."
+    for number in range(len(lines), max(len(lines) - 2, 0), -1):
+        if "\xa0" in lines[number - 1]:
+            return f" Line {number} holds a no-break space: type an ordinary one."
     if "\\" in line and '"' in line:
         return " Put a path with backslashes in single quotes."
     return " Check the indentation, brackets and quotes."
@@ -73,7 +78,7 @@ class Document:
             root = yaml.compose(text, Loader=yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
             number = error.problem_mark.line if error.problem_mark else 0
-            advice = _syntax_advice("".join(text.splitlines()[number : number + 1]))
+            advice = _syntax_advice(text.splitlines()[: number + 1])
             start = error.context_mark
             began = f" (in what starts on line {start.line + 1})" if start else ""
             began = "" if start and start.line == number else began

@@ -69,6 +69,18 @@ def test_the_summary_is_the_mean_and_sample_deviation_of_the_folds(study):
     assert json.loads((study.folder / "run.json").read_text())["format_version"] == 1
 
 
+def test_the_terminal_stars_the_changes_that_are_significant(study):
+    text = "datasets: [synthetic-tic-tac-toe]\nclassifiers: [eml-knn]\n"
+    lines = study.run(text + "editors: [none, {method: knn, remove: [0.002, 0.1]}]").stdout
+    p = {
+        row["editor_a"]: float(row["p_holm_editing"])
+        for row in study.table("comparisons")
+        if (row["metric"], row["editor_b"]) == ("accuracy", "none")
+    }
+    starred = [line.split()[1] for line in lines.splitlines() if "worse*" in line]
+    assert starred == [editor for editor in p if p[editor] < 0.05] == ["knn(remove=0.1)"]
+
+
 def test_one_seed_gives_one_result_and_another_seed_another(study):
     study.run(SMALL)
     first = study.table()

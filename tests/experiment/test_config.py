@@ -35,6 +35,8 @@ WIDE = str(list(range(1, 400)))
         (BASE + "seed: 1\nseed: 2", ["line 4", "already on line 3"]),
         (BASE + "noise: [{kind: swap}]", ["line 3", "needs a rate"]),
         (BASE + "noise: [{kind: swap, rate: 30}]", ["rate", "30"]),
+        (BASE + "seed: '3'", ["line 3", "whole number", "without quotes"]),
+        ("seed:\xa03\n" + BASE, ["Line 1", "no-break space"]),
         (BASE + "version: 2", ["newer mlx"]),
         (BASE + "published: none.csv", ["line 3", "none.csv"]),
         (BASE + "tuning:\n\tfolds: 2", ["line 4", "tabs"]),
