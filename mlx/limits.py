@@ -1,6 +1,7 @@
 """Sizes beyond which input is refused at once. docs/limits.md lists them."""
 
 FILE_BYTES = 1_000_000_000
+LINES = 20_000_000
 COLUMNS = 1_000_000
 XML_BYTES = 50_000_000
 XML_DEPTH = 100

@@ -124,7 +124,7 @@ def tag_column(table: Table, index: int, separator: str | None, min_count: int =
     every = sorted(counts)
     is_common, notices = _common(table, every, np.array([counts[t] for t in every]), min_count)
     place_of = {tag: place for place, tag in enumerate(np.array(every, object)[is_common])}
-    check_dense_size(table.path, len(table), len(place_of), "tags, with `min_label_count`")
+    check_dense_size(table.path, len(table), len(place_of), "tags")
     patterns = np.zeros((len(tags_of), len(place_of)), dtype=np.uint8)
     for pattern, tags in zip(patterns, tags_of, strict=True):
         pattern[[place_of[tag] for tag in tags if tag in place_of]] = 1

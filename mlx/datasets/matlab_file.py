@@ -24,7 +24,6 @@ _NATIVE_ORDER = "<" if sys.byteorder == "little" else ">"
 _MATRIX, _COMPRESSED = 14, 15
 _NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13}
 _SPARSE_CLASS, _LAST_NUMERIC_CLASS, _COMPLEX_FLAG = 5, 15, 0x800
-_PIECE = 1 << 14
 
 
 def _elements(content: memoryview, order: str) -> Iterator[tuple[int, memoryview]]:
@@ -47,13 +46,15 @@ def _matrices(path: Path, content: memoryview, order: str) -> Iterator[memoryvie
     room = limits.FILE_BYTES
     for kind, body in _elements(content, order):
         if kind == _COMPRESSED:
-            unpacker, unpacked = zlib.decompressobj(), bytearray()
-            for start in range(0, len(body), _PIECE):
-                unpacked += unpacker.decompress(body[start : start + _PIECE])
-                if len(unpacked) > room:
-                    raise too_large(path, limits.FILE_BYTES)
-            room -= len(unpacked)
-            [(kind, body)] = islice(_elements(memoryview(unpacked), order), 1)
+            # The size that the variable declares is checked first, and no more is unpacked.
+            kind, size = struct.unpack(f"{order}II", zlib.decompressobj().decompress(body, 8))
+            if (room := room - size) < 0:
+                raise too_large(path, limits.FILE_BYTES)
+            if kind == _MATRIX:
+                unpacker = zlib.decompressobj()
+                body = memoryview(unpacker.decompress(body, size + 16))[8 : 8 + size]
+                if len(body) < size or not unpacker.eof:
+                    raise ValueError("a variable is not of the size that it declares")
         if kind != _MATRIX:
             raise ValueError("it holds something that is not a variable")
         yield body

@@ -84,5 +84,5 @@ def _joint_column(train: Table, i: int, test: Table, j: int, notices: list[str])
         )
         if not known <= set(theirs):
             raise MlxError(f"{difference} Declare the same values in both files.")
-        notices.append(f"{difference} They were added.")
+        notices.append(f"{difference} They are added to the training file's.")
     return Column(first.name, "nominal", (*ours, *new))

@@ -19,7 +19,7 @@ from mlx.datasets.delimited import LINE
 from mlx.datasets.formats import SUFFIXES
 from mlx.datasets.matlab import find_parts
 from mlx.datasets.matlab_file import file_content, read_variables
-from mlx.datasets.mulan_xml import read_label_names, xml_text
+from mlx.datasets.mulan_xml import xml_text
 from mlx.datasets.relabel import NewCells, changed_cells
 from mlx.datasets.storage import Text, decode, pack, read_bytes, unpacked_name
 from mlx.datasets.table import Table
@@ -41,10 +41,9 @@ def label_file(loaded: Loaded, output: Path) -> dict[Path, bytes]:
     table, roles = loaded.table, loaded.roles
     if roles.kind != "labels" or not (roles.xml or table.format in (None, "ARFF")):
         return {}
-    names = loaded.dataset.label_columns
-    if roles.xml and len(read_label_names(roles.xml)) == len(names):
+    if roles.xml:
         return {xml_path(output): read_bytes(roles.xml)}  # with its hierarchy
-    return {xml_path(output): xml_text(names).encode()}
+    return {xml_path(output): xml_text(loaded.dataset.label_columns).encode()}
 
 
 def rewritten(loaded: Loaded, keep: Array, Y: Array, output: Path) -> bytes:

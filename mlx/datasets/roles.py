@@ -113,6 +113,7 @@ def _is_yes_or_no(table: Table, index: int) -> bool:
 
 
 def _class_column(table: Table, unused: set[int]) -> Roles:
+    """A spreadsheet declares no types, so there the last column must also look like classes."""
     used = [index for index in range(len(table.columns)) if index not in unused]
     for index in used:
         column = table.columns[index]

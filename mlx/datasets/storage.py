@@ -20,7 +20,8 @@ _BOMS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-_PIECE = 1 << 24
+_PIECE = 1 << 20
+_TRUSTED_BYTES = 100_000_000
 
 
 class Text(NamedTuple):
@@ -73,18 +74,20 @@ def read_bytes(path: Path, most: int | None = None) -> bytes:
 
 
 def _unpack(path: Path, content: bytes, packer: str, most: int) -> bytes:
-    out = io.BytesIO()
     try:
         with import_module(packer).open(io.BytesIO(content)) as file:
+            start = file.read(min(most, _TRUSTED_BYTES))
+            # What goes on is measured before it is kept, so that refusing it takes no memory.
+            size = len(start)
             while piece := file.read(_PIECE):
-                if out.tell() + len(piece) > most:
+                if (size := size + len(piece)) > most:
                     raise too_large(path, most)
-                out.write(piece)
+            file.seek(len(start))
+            return start + file.read()
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise MlxError(
             f"Cannot unpack {path}: it is damaged or cut short ({error}). Get a new copy."
         ) from error
-    return out.getvalue()
 
 
 def no_such_file(path: Path, also: tuple[str, ...] = ()) -> MlxError:
@@ -116,6 +119,9 @@ def decode(path: Path, content: bytes, encoding: str | None = None) -> Text:
             f"{path} is not text, or is UTF-16 without a byte-order mark. "
             "Save it as UTF-8, or set `encoding`, for example to utf-16-le."
         )
+    too_long = len(text.content) > limits.LINES
+    if too_long and max(map(text.content.count, "\n\r")) > limits.LINES:
+        raise MlxError(f"{path} has more than {limits.LINES:,} lines, the limit. Use a part of it.")
     return text
 
 

@@ -201,7 +201,10 @@ def check_columns(path: Path, columns: int) -> None:
 
 def check_dense_size(path: Path, rows: int, columns: int, what: str = "columns") -> None:
     if rows * columns > limits.DENSE_CELLS:
-        advice = "Use fewer rows, or sparse ARFF." if what == "columns" else f"Use fewer {what}."
+        advice = {
+            "columns": "Use fewer rows, or sparse ARFF.",
+            "tags": "Leave out rare tags with `min_label_count`.",
+        }.get(what, f"Use fewer {what}.")
         raise MlxError(
             f"{path}: {rows:,} rows × {columns:,} {what} is beyond the limit of "
             f"{limits.DENSE_CELLS:,} cells for a dense matrix. {advice}"

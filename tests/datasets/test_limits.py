@@ -8,6 +8,7 @@ import pytest
 from scipy.io import savemat
 
 from mlx import limits
+from mlx.datasets import storage
 
 ARFF = "@relation r\n@attribute x numeric\n@attribute z numeric\n@attribute class {a}\n@data\n"
 
@@ -61,3 +62,13 @@ def test_a_tag_for_every_row(file, refusal, monkeypatch):
 def test_xml(file, refusal, text, mention):
     file("d.xml", text)
     assert mention in refusal(file("d.arff", ARFF + "1,2,a\n"))
+
+
+def test_lines(file, refusal, monkeypatch):
+    monkeypatch.setattr(limits, "LINES", 50)
+    assert "more than 50 lines" in refusal(file("d.arff", ARFF + "\r" * 51))
+
+
+def test_a_large_archive_within_the_limit_is_read_whole(file, monkeypatch):
+    monkeypatch.setattr(storage, "_TRUSTED_BYTES", 10)
+    assert storage.read_bytes(file("d.gz", gzip.compress(ARFF.encode()))) == ARFF.encode()
