@@ -95,6 +95,12 @@ class Grid:
         widest = widest if self.sheet else min(widest, usual)
         # A title or a note fills few of the cells that the table's own rows fill.
         at = next(n for n, places in enumerate(filled) if 2 * len(places) > widest)
+        # So does a longer note, if it stops short of the last column and a blank row follows.
+        for n in range(at, len(sample) - 1):
+            if len(filled[n]) >= widest or filled[n][-1] >= max(p[-1] for p in filled):
+                break
+            if sample[n + 1].first_line > sample[n].last_line + 1 and len(filled[n + 1]) >= widest:
+                at = n + 1
         if at:
             self.notices.append(
                 f"{self.path}: the column names are taken from {self.unit} "
@@ -163,6 +169,11 @@ class Grid:
             and all(name.isdecimal() and len(name) < 10 for name in numeric)
             and all(int(b) == int(a) + 1 for a, b in pairwise(numeric))
         )
+        if counts_up:
+            self.notices.append(
+                f"{self.path}: {listing(numeric, 3)} are taken for column names. "
+                "If they are data, set `header_row` to 0."
+            )
         if numeric:
             like_data = all(map(is_number, numeric)) and not counts_up
         else:

@@ -52,6 +52,7 @@ WAYS = {
     "sep line": b"sep=;\r\n" + saved(delimiter=";"),
     "title": saved([["Stones, 2020"], [], *swapped(COMMAS)], delimiter=";"),
     "padded title": saved([["Stones", "", "", "", ""], ["by", "Ann", "", "", ""], *ROWS]),
+    "long note": saved([["by", "Ann", "2020"], [], *ROWS]),
     "blank rows": saved([[], *ROWS[:2], [""] * 5, *ROWS[2:], [" "]]),
     "blank columns": saved([["", *row, "", ""] for row in ROWS]),
     "padded": b"\n".join(b" , ".join(b'"%s"' % c.encode() for c in row) + b" " for row in ROWS),
