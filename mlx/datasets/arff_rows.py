@@ -19,7 +19,7 @@ from mlx.datasets.arff_syntax import BadLine, Token, strptime_format, tokens
 from mlx.datasets.table import Column, check_dense_size, date_seconds, quoted, stack
 from mlx.errors import MlxError, listing, suggestion
 
-_BLOCK_ROWS = 2_000
+_BLOCK_ROWS = 5_000
 _NUMBER = re.compile(r"[+-]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[+-]?\d++)?|nan)", re.I | re.ASCII)
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.I)
 # NumPy skips these around a number, but in ARFF they are ordinary characters.
