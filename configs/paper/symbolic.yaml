@@ -22,7 +22,7 @@ datasets:
 validation: {folds: 5}
 classifiers:
   - method: svm-s
-    bandwidth: [mse, classwise]
+    bandwidth: [mse, classwise, learned]
     tune: &svm {C: [1, 10, 300], gamma_factor: [0.25, 1, 3]}
   - {method: svm, tune: *svm}
   - {method: naive-bayes, tune: {smoothing: [0.01, 0.03, 0.1, 0.2, 0.5, 1, 2, 5, 10]}}

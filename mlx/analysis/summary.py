@@ -176,7 +176,7 @@ def write_results(
         "datasets": {name: _dataset(study, name) for name in study.tasks},
         "editors": {method.label: _method(method) for method in study.editors},
         "classifiers": {method.label: _method(method) for method in study.classifiers},
-        "warnings": _warnings(study, finished, outcomes),
+        "warnings": study.data_warnings + _warnings(study, finished, outcomes),
         "failures": [row for row in folds if "error" in row],
         "published": study.published,
     }

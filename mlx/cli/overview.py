@@ -9,6 +9,7 @@ from rich.text import Text
 
 from mlx.analysis.inference import ALPHA
 from mlx.analysis.significance import Comparison
+from mlx.cli.studies import print_warning
 from mlx.cli.terminal import notice, plain, print_table
 from mlx.experiment.plan import COMBINATION
 from mlx.metrics import METRICS
@@ -96,9 +97,10 @@ def print_overview(summary: list[Row], run: Row, comparisons: list[Comparison]) 
         click.echo("! marks a mean that lacks some folds.")
 
 
-def print_problems(run: Row) -> None:
+def print_problems(run: Row, told: list[Row]) -> None:
     for warning in run["warnings"]:
-        notice(f"{warning['dataset']}: {warning['message']}", "Warning")
+        if warning not in told:
+            print_warning(warning)
     causes = Counter(
         (f"{job['dataset']}, {job['editor']}, {job['classifier']}", job["error"])
         for job in run["failures"]

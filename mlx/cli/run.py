@@ -127,4 +127,4 @@ def _conclude(study: "Study", outcomes: "Outcomes", store: "Store", with_report:
         click.echo(f"Report:  {plain(report.build(folder))}")
     elif (folder / "report.html").exists():
         notice(f"The report there is from an earlier run. `mlx report {folder}` renews it.")
-    print_problems(run)
+    print_problems(run, told=study.data_warnings)

@@ -46,12 +46,15 @@ def stopping_on_interrupt() -> Iterator[None]:
         os._exit(130)
 
 
+def print_warning(warning: dict[str, str]) -> None:
+    notice(f"{warning['dataset']}: {warning['message']}", "Warning")
+
+
 def load_datasets(study: "Study", positions: list[int]) -> None:
     for position in positions:
         study.add_dataset(position)
-    for name, task in study.tasks.items():
-        for message in task.data.notices:
-            notice(message if name in message else f"{name}: {message}")
+    for warning in study.data_warnings:
+        print_warning(warning)
 
 
 def finish_jobs(

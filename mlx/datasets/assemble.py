@@ -77,7 +77,7 @@ def assemble(name: str, table: Table, options: Options) -> Loaded:
         table.n_train,
         aside={table.columns[index].name: table.text(index) for index in sorted(unused)},
         text=tuple(table.columns[index].name for index in text),
-        notices=(*notices, *labels.notices),
+        notices=(*notices, *roles.doubts, *labels.notices),
         label_columns=tuple(table.columns[index].name for index in roles.columns),
         label_source=roles.source,
     )

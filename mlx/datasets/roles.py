@@ -28,6 +28,7 @@ class Roles(NamedTuple):
     columns: list[int]
     source: str
     xml: Path | None = None
+    doubts: tuple[str, ...] = ()
 
 
 def find_roles(table: Table, options: Options, unused: set[int]) -> Roles:
@@ -120,17 +121,21 @@ def _class_column(table: Table, unused: set[int]) -> Roles:
         if column.name.lower() == "class" and (column.kind == "nominal" or table.cells):
             return Roles("class", [index], f"the name {column.name!r}")
     run = next((n for n, i in enumerate(reversed(used)) if not _is_yes_or_no(table, i)), len(used))
+    doubts: tuple[str, ...] = ()
     if run > 1:
         missing = " whose XML file is missing" if table.cells is None else ""
-        raise MlxError(
+        doubts = (
             f"{table.path} ends in {run} columns of 0/1 or yes/no, so it is probably multi-label "
             f"data{missing}. Say which are the labels with `labels` (--labels "
             f"last:{run if run < len(used) else 'N'}, an XML file or names), or, if there is one "
-            "class column, name it with `target` (--target)."
+            "class column, name it with `target` (--target).",
         )
     last = table.columns[used[-1]] if used else None
     if last and last.kind == "nominal":
-        return Roles("class", used[-1:], f"the last column, {last.name!r}")
+        doubts = tuple(f"{doubt} For now {last.name!r} is the class." for doubt in doubts)
+        return Roles("class", used[-1:], f"the last column, {last.name!r}", doubts=doubts)
+    if doubts:
+        raise MlxError(doubts[0])
     if last and table.cells and last.categories and not last.doubt:
         if listed := next((name for name in last.categories if re.search("[;|,]", name)), None):
             raise MlxError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 from mlx import limits
 from mlx.arrays import Array, fingerprint
 from mlx.datasets import Dataset, catalog, load
+from mlx.datasets.describe import column_concerns
 from mlx.editing.knn import with_spares
 from mlx.errors import MlxError, suggestion
 from mlx.experiment.config import ConfigFile, DatasetEntry, Validation, read_config
@@ -98,6 +100,15 @@ class Study:
         """What its datasets and methods may be called on the command line."""
         methods = [*self.editors, *self.classifiers]
         return [*self.tasks, *(name for method in methods for name in method.names)]
+
+    @cached_property
+    def data_warnings(self) -> list[dict[str, str]]:
+        """What the readers noted, and columns that look like IDs or free text."""
+        return [
+            {"dataset": name, "message": message.removeprefix(f"{name}: ")}
+            for name, task in self.tasks.items()
+            for message in (*task.data.notices, *column_concerns(task.data))
+        ]
 
     def validation(self, entry: DatasetEntry) -> Validation:
         return entry.validation or self.file.config.validation

@@ -81,6 +81,14 @@ def test_the_terminal_stars_the_changes_that_are_significant(study):
     assert starred == [editor for editor in p if p[editor] < 0.05] == ["knn(remove=0.1)"]
 
 
+def test_an_id_column_left_in_is_warned_of_once_and_recorded(study):
+    write_table(study.home / "t.csv")
+    result = study.run("datasets: [{path: t.csv, labels: last:2}]\nclassifiers: [ml-knn]")
+    (warning,) = json.loads((study.folder / "run.json").read_text())["warnings"]
+    assert "ID" in warning["message"]
+    assert result.stderr.count(warning["message"]) == 1
+
+
 def test_one_seed_gives_one_result_and_another_seed_another(study):
     study.run(SMALL)
     first = study.table()
