@@ -10,6 +10,7 @@ from mlx.arrays import Array
 from mlx.estimator import TableEstimator
 from mlx.preprocessing.table import Table
 from mlx.targets import Targets
+from mlx.threads import one_blas_thread
 
 
 class LabelClassifier(ClassifierMixin, TableEstimator):
@@ -32,7 +33,8 @@ class LabelClassifier(ClassifierMixin, TableEstimator):
         """
         table = self._fit_table(X)
         self._targets = Targets.read(y, len(table))
-        self._fit(table, self._targets)
+        with one_blas_thread():
+            self._fit(table, self._targets)
         self.classes_ = self._targets.classes
         return self
 
@@ -43,7 +45,8 @@ class LabelClassifier(ClassifierMixin, TableEstimator):
 
     def _predict_and_score(self, X: Any) -> tuple[Array, Array]:
         """As ``_predict``, with a column for each of ``classes_``. The runner calls this."""
-        return self._predict(self._read_table(X))
+        with one_blas_thread():
+            return self._predict(self._read_table(X))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "classes_")

@@ -10,6 +10,7 @@ from mlx.classifiers.neighborhood import Neighborhood
 from mlx.estimator import TableEstimator
 from mlx.preprocessing.table import Table
 from mlx.targets import Targets
+from mlx.threads import one_blas_thread
 
 
 class Verdict(NamedTuple):
@@ -51,7 +52,8 @@ class Editor(TableEstimator):
         """
         table = self._fit_table(X)
         targets = Targets.read(y, len(table))
-        verdict = self._edit(table, targets)
+        with one_blas_thread():
+            verdict = self._edit(table, targets)
         self.sample_indices_ = np.flatnonzero(verdict.keep)
         self.suspicion_ = verdict.suspicion
         self.suggested_ = targets.restore(verdict.suggested)

@@ -1,20 +1,16 @@
 """Exact nearest neighbours: screen by matrix products, then settle the candidates directly."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from threadpoolctl import ThreadpoolController
 
 from mlx import context
 from mlx.arrays import Array, Matrix, dense, is_sparse, squared_norms
 from mlx.neighbors.screen import Screen
+from mlx.threads import map_blocks
 
 BLOCK_CELLS = 2**21
-_THREADED_PAIRS = 10**6
 _TIE = 1e-9
 _FLOAT32_NORM = 1e30
 
@@ -127,8 +123,7 @@ class NeighborIndex:
             found.distances[start : start + step] = squared / 2 if self._cosine else squared**0.5
 
         starts = range(0, len(rows), step)
-        threaded = len(rows) * len(self) > _THREADED_PAIRS
-        for done, _ in enumerate(_map(search_block, starts, threaded), 1):
+        for done, _ in enumerate(map_blocks(search_block, starts), 1):
             context.progress("neighbours", done / len(starts))
         return found
 
@@ -175,24 +170,3 @@ def _nearest(
     if not starts_group.all():
         order = order[np.argsort(starts_group.cumsum() * n_rows + rank[order])]
     return order[np.searchsorted(query, np.arange(n_queries))[:, None] + np.arange(k)]
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _map(work: Callable[[int], None], starts: range, threaded: bool) -> Iterator[None]:
-    """Give the BLAS threads a block each, so that the work between products is shared too."""
-    blas = _blas() if threaded else None
-    threads = min((pool["num_threads"] for pool in blas.info()), default=1) if blas else 1
-    if blas is None or threads == 1:
-        yield from map(work, starts)
-        return
-    # Each thread holds a block of products, so more would cost much memory for little gain.
-    pool = ThreadPoolExecutor(min(threads, 8))
-    try:
-        with blas.limit(limits=1):
-            yield from pool.map(work, starts)
-    finally:
-        pool.shutdown(cancel_futures=True)

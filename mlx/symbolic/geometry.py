@@ -10,6 +10,7 @@ from mlx.arrays import Array, Matrix, dense, is_sparse, squared_norms
 from mlx.preprocessing.space import Space
 from mlx.preprocessing.table import Table
 from mlx.symbolic.embedding import squared_lengths
+from mlx.threads import map_blocks
 
 # closeness: minus half the squared distance. shifted: the inner product about any origin.
 Measure = Literal["closeness", "product", "shifted"]
@@ -46,8 +47,10 @@ class Points:
         both_dense = not (is_sparse(left) or is_sparse(right))
         right = right.T.tocsr() if is_sparse(right) else right.T
         result = np.empty((len(self), len(other)))
-        for rows in row_blocks(*result.shape):
-            start = rows.start if both_dense and other is self else 0
+        mirrored = both_dense and other is self
+
+        def fill(rows: slice) -> None:
+            start = rows.start if mirrored else 0
             block = result[rows, start:]
             if both_dense:
                 np.matmul(left[rows], right[:, start:], out=block)
@@ -55,8 +58,10 @@ class Points:
                 block[:] = dense(left[rows] @ right)
             block += self.offsets[rows, None]
             block += other.offsets[start:]
-            if start:
-                result[rows, :start] = result[:start, rows].T
+            if mirrored:
+                result[rows.stop :, rows] = result[rows, rows.stop :].T
+
+        list(map_blocks(fill, list(row_blocks(*result.shape))))
         return result
 
 

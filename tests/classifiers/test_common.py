@@ -5,16 +5,18 @@ import pickle
 import numpy as np
 import pytest
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from mlx import context
-from mlx.classifiers import EditedClassifier, EvidentialKNN, MLkNN
+from mlx.classifiers import SVMS, EditedClassifier, EvidentialKNN, MLkNN, RankSVM
 from mlx.datasets import load
-from mlx.editing import KNNEditor
+from mlx.editing import KNNEditor, LikelihoodEditor
 from mlx.errors import MlxError
 from mlx.experiment.methods import METHODS, defaults, estimator_class
 
@@ -75,6 +77,20 @@ def test_a_rows_answer_depends_on_no_other_test_row_and_on_no_cache(name):
         make(name, nominal=train.nominal, scale="standard").fit(train.X, train.Y)
         again = make(name, nominal=train.nominal).fit(train.X, train.Y)
         assert scores(again, test) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("estimator", [SVMS("learned"), RankSVM(), LikelihoodEditor()], ids=repr)
+def test_the_number_of_threads_changes_no_bit(estimator):
+    X = np.random.default_rng(0).random((1100, 40))
+    Y, answers = (X[:, :3] + X[:, 3:6] > 1).astype(int), []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            fitted = clone(estimator).fit(X, Y)
+            answers.append(
+                fitted.suspicion_ if hasattr(fitted, "suspicion_") else scores(fitted, X)
+            )
+            assert {pool["num_threads"] for pool in threadpool_info()} == {threads}
+    np.testing.assert_array_equal(*answers)
 
 
 @every_method

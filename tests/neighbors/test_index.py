@@ -90,7 +90,6 @@ def test_blocks_and_threads_change_nothing(monkeypatch):
     index = NeighborIndex(points, "euclidean", tie_ranks(500, "shuffle", 3))
     expected = index.leave_one_out(10)
     monkeypatch.setattr(index_module, "BLOCK_CELLS", 7)
-    monkeypatch.setattr(index_module, "_THREADED_PAIRS", 0)
     with threadpool_limits(2):
         found = index.leave_one_out(25).first(10)
     assert (found.indices == expected.indices).all()
