@@ -12,6 +12,7 @@ Needs the `bench` extra. Set OMP_NUM_THREADS=1 for comparable times.
 import argparse
 import resource
 import time
+import warnings
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from multiprocessing import get_context
@@ -329,6 +330,7 @@ def main():
     parser.add_argument("part", choices=[*studies, *costs])
     parser.add_argument("--records", metavar="CSV", help="also write every trial's figures here")
     arguments = parser.parse_args()
+    warnings.filterwarnings("ignore", "May not flag all label issues")
     if arguments.part in costs:
         costs[arguments.part]()
         return
