@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from mlx.arrays import Array
+from mlx.arrays import Array, dense
 from mlx.classifiers.base import ProbabilityClassifier
 from mlx.classifiers.neighborhood import NEIGHBORHOOD_RULES, Neighborhood
 from mlx.neighbors.index import Neighbors
@@ -29,7 +29,8 @@ class Evidence:
     def __init__(self, labels: Array) -> None:
         self._set_of_row = label_sets(labels)
         representatives = np.unique(self._set_of_row, return_index=True)[1]
-        self._sets = sparse.csr_array(labels[representatives]).astype(float)
+        sets = labels[representatives]
+        self._sets = (sets if sets.shape[1] <= 64 else sparse.csr_array(sets)).astype(float)
 
     def combine(self, neighbors: Neighbors, alpha: float, gamma: float) -> tuple[Array, ...]:
         """Return (mass for > mass against, mass for), both (rows, labels), and m(Ω), (rows, 1)."""
@@ -58,7 +59,7 @@ class Evidence:
             (weight / total[starts // k], sets.ravel()[starts], bounds),
             shape=(n_rows, self._sets.shape[0]),
         )
-        share_for = (weights @ self._sets).toarray()
+        share_for = dense(weights @ self._sets)
         # Evidence that is even but for rounding is not a majority.
         majority = share_for > 0.5 + 1e-12
         log_total = (peak + np.log(total))[:, None]

@@ -8,6 +8,7 @@ import click
 
 from mlx.cli.studies import (
     finish_jobs,
+    import_estimators,
     jobs_option,
     load_datasets,
     out_option,
@@ -50,6 +51,7 @@ def command(
     if workers and scheduler:
         raise MlxError("Give --jobs for this machine or --scheduler for a cluster, not both.")
     with stopping_on_interrupt():
+        import_estimators()
         from mlx.experiment.store import Store
 
         studies = _plan(configs, dry_run)

@@ -1,9 +1,11 @@
 """The steps that ``mlx run`` and ``mlx predict`` share."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,6 +46,18 @@ def stopping_on_interrupt() -> Iterator[None]:
         sys.stdout.flush()
         # A job may be deep in compiled code, which an ordinary exit would wait for.
         os._exit(130)
+
+
+def import_estimators() -> None:
+    """Import scikit-learn and the rest with the garbage collector kept away from them.
+
+    It would walk their many objects again and again, and once more at exit, for nothing.
+    """
+    if "mlx.experiment.plan" not in sys.modules:
+        gc.disable()
+        import_module("mlx.experiment.plan")
+        gc.freeze()
+        gc.enable()
 
 
 def print_warning(warning: dict[str, str]) -> None:

@@ -23,6 +23,23 @@ class Verdict(NamedTuple):
     relabelled: Array | None = None
 
 
+def within_allowance(worst_first: Array, labels: Array, allowance: Array, most: int) -> Array:
+    """The first ``most`` rows whose labels can all spare a row. Uses up ``allowance``."""
+    first = worst_first[:most]
+    if ((needed := labels[first].sum(axis=0)) <= allowance).all():
+        allowance -= needed
+        return first
+    chosen: list[int] = []
+    shielded = labels[worst_first][:, allowance <= 0].sum(axis=1) > 0
+    for row in worst_first[~shielded]:
+        if len(chosen) == most:
+            break
+        if allowance[labels[row]].all():
+            allowance -= labels[row]
+            chosen.append(row)
+    return np.array(chosen, dtype=int)
+
+
 def _take(rows: Any, indices: Array) -> Any:
     if hasattr(rows, "iloc"):
         return rows.iloc[indices]

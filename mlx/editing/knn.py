@@ -10,7 +10,7 @@ from mlx.arrays import Array
 from mlx.classifiers.evidential_knn import DEFAULT_ALPHA, Evidence, scale_gamma
 from mlx.classifiers.ml_knn import look_up, posterior_table
 from mlx.classifiers.neighborhood import NEIGHBORHOOD_RULES, Neighborhood, neighbor_votes
-from mlx.editing.base import Editor, Verdict
+from mlx.editing.base import Editor, Verdict, within_allowance
 from mlx.neighbors.index import Neighbors
 from mlx.parameters import BOOLEAN, COUNT, POSITIVE_SHARE, SHARE, UNSET, one_of
 from mlx.preprocessing.table import Table
@@ -22,7 +22,7 @@ _PROTECTED_ROWS = 10
 
 def with_spares(k: int) -> int:
     """How many neighbours the editor looks up at first."""
-    return 2 * k + 10
+    return 2 * k + 6
 
 
 class _LivingNeighbors:
@@ -42,7 +42,8 @@ class _LivingNeighbors:
         """Return the rows whose neighbours changed."""
         k, spare = self.indices.shape[1], self._spare
         self.alive[gone] = False
-        rows = np.flatnonzero(self.alive & ~self.alive[self.indices].all(axis=1))
+        rows = np.unique(np.flatnonzero((~self.alive).take(self.indices)) // k)
+        rows = rows[self.alive[rows]]
         short = rows[self.alive[spare.indices[rows]].sum(axis=1) < k]
         if len(short):
             reach = min(spare.indices.shape[1], int(self.alive.sum()) - 1)
@@ -67,9 +68,9 @@ class _EvidentialJudge:
         )
 
     def predict(self, rows: Array, frequency: Array) -> tuple[Array, Array]:
-        scores = self._mass[rows]
+        scores = self._mass.take(rows, axis=0)
         scores += self._ignorance[rows] * frequency
-        return self._majority[rows], scores
+        return self._majority.take(rows, axis=0), scores
 
 
 class _BayesianJudge:
@@ -88,17 +89,9 @@ class _BayesianJudge:
 _JUDGES: dict[str, Any] = {"eml-knn": _EvidentialJudge, "ml-knn": _BayesianJudge}
 
 
-def _choose(worst_first: Array, labels: Array, allowance: Array, most: int) -> Array:
-    """The first rows whose labels can all spare a row. Uses up ``allowance``."""
-    chosen: list[int] = []
-    shielded = labels[:, allowance <= 0].sum(axis=1) > 0
-    for row in worst_first[~shielded[worst_first]]:
-        if len(chosen) == most:
-            break
-        if allowance[labels[row]].all():
-            allowance -= labels[row]
-            chosen.append(row)
-    return np.array(chosen, dtype=int)
+def _gaps(scores: Array, truth: Array) -> Array:
+    # Rounded, so that the tie rule and not the last bit orders equal rows.
+    return np.abs(scores - truth).mean(axis=1).round(12)
 
 
 class KNNEditor(Editor):
@@ -215,13 +208,9 @@ class KNNEditor(Editor):
             if not targets.multilabel:
                 predicted = top_label(scores, frequency)
             errors = np.count_nonzero(predicted != truth, axis=1)
-            scores -= truth
-            # Rounded, so that the tie rule and not the last bit orders equal rows.
-            gap = np.abs(scores, out=scores).mean(axis=1).round(12)
             if not self.rounds_:
-                verdict = Verdict(
-                    neighbors.alive, errors / n_labels + gap / (n_labels + 1), predicted
-                )
+                suspicion = errors / n_labels + _gaps(scores, truth) / (n_labels + 1)
+                verdict = Verdict(neighbors.alive, suspicion, predicted)
             removed, loss = n_rows - len(rows), float(errors.mean() / n_labels)
             self.rounds_.append((removed / n_rows, loss))
 
@@ -231,9 +220,16 @@ class KNNEditor(Editor):
             if removed >= quota:
                 self.stop_reason_ = "remove"
                 return verdict
-            order = np.lexsort((neighborhood.index.ranks[rows], -gap, -errors))
             most = min(step, quota - removed, len(rows) - k - 1)
-            gone = _choose(rows[order[: np.count_nonzero(errors)]], labels, allowance, most)
+            gone = rows[:0]
+            # Loss by loss, since the worst few nearly always fill a step.
+            for count in np.flatnonzero(np.bincount(errors)[1:])[::-1] + 1:
+                tied = np.flatnonzero(errors == count)
+                gaps = _gaps(scores[tied], truth[tied])
+                tied = rows[tied][np.lexsort((neighborhood.index.ranks[rows[tied]], -gaps))]
+                gone = np.append(gone, within_allowance(tied, labels, allowance, most - len(gone)))
+                if len(gone) == most:
+                    break
             if not len(gone):
                 self.stop_reason_ = "no removable row"
                 return verdict

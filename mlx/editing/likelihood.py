@@ -8,9 +8,8 @@ from scipy.special import expit
 from mlx import context
 from mlx.arrays import Array
 from mlx.classifiers.neighborhood import NEIGHBORHOOD_RULES, Neighborhood
-from mlx.editing.base import Editor, Verdict
+from mlx.editing.base import Editor, Verdict, within_allowance
 from mlx.editing.clues import Clues, keyword_shares
-from mlx.editing.knn import _choose
 from mlx.editing.label_model import CAUSES
 from mlx.editing.mixture import Assessment, assess
 from mlx.editing.ridge import KernelRidge
@@ -166,10 +165,10 @@ class LikelihoodEditor(Editor):
         allowance = _allowance(labels, found.kinds)
         keep = np.ones(len(labels), bool)
         if self.action == "remove":
-            keep[_choose(doubted, labels, allowance, most)] = False
+            keep[within_allowance(doubted, labels, allowance, most)] = False
             return Verdict(keep, suspicion, suggested)
         differing = doubted[(suggested != labels)[doubted].any(axis=1)]
-        changed = _choose(differing, labels & ~suggested, allowance, most)
+        changed = within_allowance(differing, labels & ~suggested, allowance, most)
         relabelled = labels.copy()
         relabelled[changed] = suggested[changed]
         return Verdict(keep, suspicion, suggested, relabelled)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mlx import context
 from mlx.arrays import Array, Matrix, dense, is_sparse, squared_norms
-from mlx.neighbors.screen import Screen
+from mlx.neighbors.screen import EXACT_NORM, Screen
 from mlx.threads import map_blocks
 
 BLOCK_CELLS = 2**21
@@ -133,8 +133,10 @@ class NeighborIndex:
         """(query, training row, exact squared distance) of all that may be among the nearest."""
         points, norms = self._for_screen(queries.exact)
         for dtype in (np.float32, np.float64) if norms.max() < _FLOAT32_NORM else (np.float64,):
-            query, row, rough, error = self._screen(dtype).candidates(points, norms, k, own, barred)
-            unsure = (error >= 0.2)[query] | (not (queries.whole and self._train.whole))
+            screen = self._screen(dtype)
+            query, row, rough, error = screen.candidates(points, norms, k, own, barred)
+            roundable = (error < 0.2) | (screen.holds_counts & (norms < EXACT_NORM))
+            unsure = ~(roundable & (queries.whole and self._train.whole))[query]
             # So many candidates suggest features of very different sizes, which float32 blurs.
             if unsure.sum() <= len(norms) * max(4 * k, len(self) // 20):
                 break
@@ -146,7 +148,7 @@ class NeighborIndex:
         train = self._train.exact
         squared = np.full(len(query), 2.0)
         pairs = np.flatnonzero(~(queries.blank[query] | self._train.blank[row]))
-        step = max(1, (2**19 if is_sparse(train) else 2**16) * len(self) // max(train.size, 1))
+        step = max(1, (2**19 if is_sparse(train) else 2**15) * len(self) // max(train.size, 1))
         for start in range(0, len(pairs), step):
             chunk = pairs[start : start + step]
             difference = train[row[chunk]]

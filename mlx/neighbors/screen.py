@@ -7,9 +7,10 @@ import numpy as np
 from mlx.arrays import Array, Matrix, dense, is_sparse
 
 # Rough nanoseconds for one multiplication in each kind of product. They steer speed only.
-_DENSE_COST, _SPARSE_BY_DENSE_COST, _SPARSE_COST = 0.025, 0.5, 12.0
+_DENSE_COST, _SPARSE_BY_DENSE_COST, _SPARSE_COST = 0.025, 0.25, 12.0
 # Wider than the tolerance within which exact distances count as tied.
 _TIE_MARGIN = 1e-7
+EXACT_NORM = 2**20
 
 
 class Screen:
@@ -19,7 +20,11 @@ class Screen:
         self.dtype = np.dtype(dtype)
         self.n_rows = points.shape[0]
         self._rest = None
+        # Products of such counts are exact even in float32.
+        self.holds_counts = False
         if is_sparse(points):
+            whole = (points.data == np.rint(points.data)).all()
+            self.holds_counts = bool(whole and norms.max() < EXACT_NORM)
             density = np.bincount(points.indices, minlength=points.shape[1]) / self.n_rows
             is_full = density > _DENSE_COST / _SPARSE_BY_DENSE_COST
             # A second product has a fixed cost too, which a few columns do not repay.

@@ -72,6 +72,15 @@ def test_every_kind_of_sparse_product_finds_the_same_rows(density, distance):
     assert found.distances == pytest.approx(np.sort(distances)[:, :5])
 
 
+@pytest.mark.parametrize("largest", [2, 30, 5000])
+def test_counts_are_exact_however_long_the_rows(largest):
+    rng = np.random.default_rng(3)
+    points = rng.integers(0, largest, 1500) + (rng.random((60, 1500)) < 0.01) * 1.0
+    squared = cdist(points, points, "sqeuclidean") + 1e9 * np.eye(60)
+    index = NeighborIndex(sparse.csr_array(points), "euclidean", np.arange(60), whole=True)
+    assert (index.leave_one_out(5).indices == by_sorting(squared, np.arange(60), 5)).all()
+
+
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 def test_under_cosine_a_blank_row_is_at_one_and_parallel_rows_tie(store):
     points = np.array([[0, 0], [0.3, 0.7], [0, 0], [0.9, 2.1], [3, 7], [-1, 0]])
