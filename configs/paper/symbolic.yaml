@@ -9,7 +9,7 @@ datasets:
   - hayes-roth
   - kr-vs-kp
   - lymph
-  - nursery
+  - {path: nursery, validation: {folds: 3}}  # 12,960 rows: five folds would take too long
   - primary-tumor
   - promoters
   - soybean
