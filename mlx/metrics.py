@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mlx.arrays import Array, dense
-from mlx.errors import MlxError
+from mlx.errors import MlxError, listing
 
 __all__ = ["METRICS", "evaluate"]
 
@@ -28,15 +28,22 @@ _BLOCK_CELLS = 2**20
 
 
 def evaluate(
-    truth: ArrayLike, predicted: ArrayLike, scores: ArrayLike | None = None
+    truth: ArrayLike,
+    predicted: ArrayLike,
+    scores: ArrayLike | None = None,
+    *,
+    classes: ArrayLike | None = None,
 ) -> dict[str, float]:
     """Compute every metric.
 
     Parameters
     ----------
-    truth, predicted : 0/1 arrays of shape (rows, labels)
+    truth, predicted : 0/1 arrays of shape (rows, labels), or classes of shape (rows,)
     scores : array of shape (rows, labels), optional
         Higher means more likely. Without it the four ranking metrics are left out.
+    classes : array of shape (labels,), optional
+        For single-label data, the class of each column of ``scores``: a classifier's
+        ``classes_``. By default the classes that occur, sorted.
 
     Returns
     -------
@@ -48,8 +55,14 @@ def evaluate(
     >>> result = evaluate([[1, 0, 1]], [[1, 0, 0]], [[0.9, 0.4, 0.2]])
     >>> result["accuracy"], result["coverage"], result["ranking_loss"]
     (0.5, 2.0, 0.5)
+    >>> evaluate(["ash", "elm"], ["ash", "oak"])["accuracy"]
+    0.5
     """
     truth, predicted = dense(truth), dense(predicted)
+    if truth.ndim == predicted.ndim == 1:
+        truth, predicted = _from_classes(truth, predicted, classes)
+        if scores is not None and np.ndim(scores) == 1 and truth.shape[1] == 2:
+            scores = np.outer(scores, [-1, 1])
     if truth.ndim != 2 or truth.size == 0 or predicted.shape != truth.shape:
         raise MlxError(
             "truth and predicted must be (rows, labels) matrices of one shape; "
@@ -62,9 +75,20 @@ def evaluate(
     if scores is not None:
         scores = dense(scores).astype(float, copy=False)
         if scores.shape != truth.shape or np.isnan(scores).any():
-            raise MlxError(f"scores must be numbers, without NaN, of the shape {truth.shape}.")
+            raise MlxError(
+                f"scores must be numbers, without NaN, of the shape {truth.shape}; got the shape "
+                f"{scores.shape}. For single-label data, `classes` says which class each column is."
+            )
         values |= _ranking_metrics(truth, scores)
     return {name: float(values[name]) for name in METRICS if name in values}
+
+
+def _from_classes(truth: Array, predicted: Array, classes: ArrayLike | None) -> tuple[Array, Array]:
+    occurring = np.union1d(truth, predicted)
+    classes = occurring if classes is None else np.asarray(classes)
+    if len(absent := np.setdiff1d(occurring, classes)):
+        raise MlxError(f"`classes` lacks {listing(absent)}, which truth or predicted holds.")
+    return truth[:, None] == classes, predicted[:, None] == classes
 
 
 def label_counts(truth: Array, predicted: Array) -> Array:

@@ -40,7 +40,13 @@ class Targets:
 
         if y is None:
             raise MlxError("This estimator requires y to be passed, but the target y is None.")
-        y = dense(y)
+        try:
+            y = dense(y)
+        except ValueError as error:
+            raise MlxError(
+                "The rows of y differ in length. Turn lists of tags into a 0/1 matrix with "
+                "sklearn.preprocessing.MultiLabelBinarizer."
+            ) from error
         if y.ndim not in (1, 2) or len(y) != n_rows:
             raise MlxError(f"X has {n_rows} rows, but y has the shape {y.shape}.")
         if y.ndim == 2:

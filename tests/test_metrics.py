@@ -56,8 +56,18 @@ def test_ranking_metrics_agree_with_scikit_learn_on_the_rows_that_define_them(ca
     assert list(ours) == list(METRICS)
 
 
+def test_single_label_data_takes_classes():
+    truth, predicted = ["b", "a", "b", "b"], ["b", "b", "b", "a"]
+    scores = [[0, 0.1, 0.9], [0.3, 0.2, 0.5], [0, 0.4, 0.6], [0.1, 0.6, 0.3]]
+    ours = evaluate(truth, predicted, scores, classes=["c", "a", "b"])
+    assert ours["accuracy"] == sk.accuracy_score(truth, predicted)
+    assert ours["macro_f1"] == pytest.approx(sk.f1_score(truth, predicted, average="macro"))
+    assert ours["coverage"] == (0 + 2 + 0 + 1) / 4
+    assert evaluate(truth, predicted, [1, 1, 1, -1])["one_error"] == 0.5
+
+
 @pytest.mark.parametrize(
-    "arguments", [([1, 0], [1, 0]), ([[1, -1]], [[1, 0]]), ([[1, 0]], [[1, 0]], [[np.nan, 0]])]
+    "arguments", [([1, 0], [[1, 0]]), ([[1, -1]], [[1, 0]]), ([[1, 0]], [[1, 0]], [[np.nan, 0]])]
 )
 def test_other_input_is_refused(arguments):
     with pytest.raises(MlxError):

@@ -38,27 +38,52 @@ def acceptable(points: Matrix, estimator: Any) -> Matrix:
     return points.toarray()
 
 
-def _class_scores(model: Any, points: Matrix) -> Array:
-    """(rows, classes) from a model fitted on a 1-D target."""
-    if hasattr(model, "predict_proba"):
-        return np.asarray(model.predict_proba(points), dtype=float)
-    if hasattr(model, "decision_function"):
-        scores = np.asarray(model.decision_function(points), dtype=float)
-        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-    predicted = np.asarray(model.predict(points))
-    return (predicted[:, None] == getattr(model, "classes_", np.arange(2))).astype(float)
+def _checked(model: Any, method: str, answer: Any, shape: tuple[int, ...]) -> Array:
+    answer = dense(answer).astype(float)
+    if answer.shape != shape or np.isnan(answer).any():
+        found = "NaN" if answer.shape == shape else f"the shape {answer.shape}"
+        raise MlxError(
+            f"{type(model).__name__}.{method} returned {found}; expected numbers of the shape "
+            f"{shape}."
+        )
+    return answer
 
 
-def _label_scores(model: Any, points: Matrix, predicted: Array) -> Array:
-    """(rows, labels) from a model fitted on a label matrix."""
-    for method in ("predict_proba", "decision_function"):
-        if hasattr(model, method):
-            scores = getattr(model, method)(points)
-            # Forests and neighbours give a (rows, 2) array for each label.
-            if isinstance(scores, list):
-                return np.column_stack([label[:, -1] for label in scores])
-            return dense(scores).astype(float)
-    return predicted.astype(float)
+def _predictions(model: Any, points: Matrix, n_classes: int, *n_labels: int) -> Array:
+    answer = _checked(model, "predict", model.predict(points), (points.shape[0], *n_labels))
+    if len(strays := np.setdiff1d(answer, np.arange(n_classes))):
+        raise MlxError(
+            f"{type(model).__name__}.predict returned {strays[0]:g}, which is not among the "
+            f"values 0 to {n_classes - 1} that it was fitted on."
+        )
+    return answer
+
+
+def _scoring_method(model: Any) -> str | None:
+    return next((m for m in ("predict_proba", "decision_function") if hasattr(model, m)), None)
+
+
+def _classify(model: Any, points: Matrix, n_classes: int) -> tuple[Array, Array]:
+    """Predictions and scores, both (rows, classes), of a model fitted on a 1-D target."""
+    predicted = _predictions(model, points, n_classes)[:, None] == np.arange(n_classes)
+    if (method := _scoring_method(model)) is None:
+        return predicted, predicted.astype(float)
+    scores = getattr(model, method)(points)
+    if method == "decision_function" and n_classes == 2 and np.ndim(scores) == 1:
+        scores = np.outer(scores, [-1, 1])
+    return predicted, _checked(model, method, scores, predicted.shape)
+
+
+def _label(model: Any, points: Matrix, n_labels: int) -> tuple[Array, Array]:
+    """Predictions and scores, both (rows, labels), of a model fitted on a label matrix."""
+    predicted = _predictions(model, points, 2, n_labels) == 1
+    if (method := _scoring_method(model)) is None:
+        return predicted, predicted.astype(float)
+    scores = getattr(model, method)(points)
+    # Forests and neighbours give a (rows, 2) array for each label.
+    if isinstance(scores, list) and np.ndim(scores[0]) == 2:
+        scores = np.column_stack([label[:, -1] for label in scores])
+    return predicted, _checked(model, method, scores, predicted.shape)
 
 
 class OneHotClassifier(LabelClassifier):
@@ -98,23 +123,18 @@ class OneHotClassifier(LabelClassifier):
             return predicted, predicted.astype(float)
         points = acceptable(self._space.transform(table), models[0])
         if not targets.multilabel:
-            predicted = np.asarray(models[0].predict(points))[:, None] == self._varying
-            if not hasattr(models[0], "predict_proba"):
-                has_scores = hasattr(models[0], "decision_function")
-                return predicted, _class_scores(
-                    models[0], points
-                ) if has_scores else predicted * 1.0
-            scores = _class_scores(models[0], points)
-            # The model's own choice stands, except among classes tied with it.
-            chosen = (scores * predicted).sum(axis=1, keepdims=True)
-            return targets.decide((scores == chosen) * 1.0, predicted), scores
+            predicted, scores = _classify(models[0], points, len(self._varying))
+            if hasattr(models[0], "predict_proba"):
+                # The model's own choice stands, except among classes tied with it.
+                tied = scores == scores[predicted][:, None]
+                predicted = targets.decide(tied.astype(float), predicted)
+            return predicted, scores
 
         if self._native:
-            on = dense(models[0].predict(points)) == 1
-            varying = _label_scores(models[0], points, on)
+            on, varying = _label(models[0], points, len(self._varying))
         else:
-            on = np.column_stack([np.asarray(model.predict(points)) == 1 for model in models])
-            varying = np.column_stack([_class_scores(model, points)[:, 1] for model in models])
+            answers = np.array([_classify(model, points, 2) for model in models])
+            on, varying = answers[:, 0, :, 1].T == 1, answers[:, 1, :, 1].T
         scores = predicted.astype(float)
         if not hasattr(models[0], "predict_proba"):
             scores = (2 * scores - 1) * (np.abs(varying).max(axis=1, keepdims=True) + 1)

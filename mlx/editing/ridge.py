@@ -73,12 +73,12 @@ def _nystrom(points: Matrix, landmarks: Matrix) -> tuple[Array, Array]:
     for rows in row_blocks(len(basis), landmarks.shape[0]):
         block = basis[rows] = _kernel(points[rows], landmarks) @ whiten
         gram += block.T @ block
-        context.progress("kernel", 0.7 * rows.stop / len(basis))
+        context.progress("comparing rows", 0.7 * rows.stop / len(basis))
     values, vectors = _decompose(gram, 0.001)
     turn = (vectors / np.sqrt(values)).astype(np.float32)
     for rows in row_blocks(*basis.shape):
         basis[rows, : len(values)] = basis[rows] @ turn
-        context.progress("kernel", 0.7 + 0.3 * rows.stop / len(basis))
+        context.progress("comparing rows", 0.7 + 0.3 * rows.stop / len(basis))
     return values, basis[:, : len(values)]
 
 

@@ -112,6 +112,8 @@ def evaluate(task: Task, job: Job) -> Record:
             clock.append(perf_counter())
             predicted, scores = predict_all_labels(classifier, test)
     truth = test.label_matrix
+    if truth.any() and not predicted.any():
+        heard.append(f"{job.classifier.method} predicted no label for any row of some test part.")
     values = metrics.evaluate(truth, predicted, scores) | edited.values
     clock.append(perf_counter())
     stages = ("tune_seconds", "fit_seconds", "score_seconds")

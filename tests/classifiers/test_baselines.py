@@ -12,6 +12,7 @@ from sklearn.svm import LinearSVC
 from mlx.classifiers.adapter import ScikitClassifier
 from mlx.classifiers.baselines import Logistic, RandomForest
 from mlx.classifiers.naive_bayes import NaiveBayes
+from mlx.errors import MlxError
 
 rng = np.random.default_rng(0)
 CODES = rng.integers(0, [2, 3, 4], (120, 3))
@@ -60,6 +61,21 @@ def test_the_forest_is_one_seeded_model_for_all_labels():
 def test_multilabel_chooses_one_model_or_many(multilabel, n_models):
     model = ScikitClassifier(RandomForestClassifier(3), multilabel=multilabel).fit(NUMBERS, Y)
     assert len(model.estimators_) == n_models
+
+
+@pytest.mark.parametrize(
+    ("method", "answer", "message"),
+    [
+        ("predict", np.full(120, 0.3), "predict returned 0.3"),
+        ("predict_proba", np.zeros(120), r"shape \(120,\); expected .* \(120, 2\)"),
+        ("predict_proba", np.full((120, 2), np.nan), "predict_proba returned NaN"),
+    ],
+)
+def test_a_faulty_answer_of_ones_own_class_is_named(method, answer, message):
+    model = ScikitClassifier(LogisticRegression()).fit(NUMBERS, Y)
+    setattr(model.estimators_[0], method, lambda X: answer)
+    with pytest.raises(MlxError, match=message):
+        model.predict(NUMBERS)
 
 
 def test_constant_labels_rank_outside_all_margins():
