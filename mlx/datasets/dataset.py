@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from mlx.arrays import Array, Matrix, dense, fingerprint
-from mlx.errors import MlxError
+from mlx.errors import MlxError, listing, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -112,6 +112,11 @@ class Dataset:
         """``X`` as a dense data frame whose nominal columns are categorical."""
         import pandas as pd
 
+        if self.text:
+            warn(
+                f"The frame lacks the text of {listing(self.text)}, which is in `aside`. "
+                "To learn from it, add it as a column and put a TfidfVectorizer in a Pipeline."
+            )
         columns = {
             feature.name: cells
             if feature.categories is None

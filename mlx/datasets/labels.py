@@ -18,6 +18,7 @@ _MANY_VALUED = (
     "mlx does not learn many-valued targets (multi-target data) together: check `labels`, or "
     "name one such column with `target`."
 )
+_TWO_WORDS = "If the column's two values mean yes and no, replace them by 1 and 0."
 _ONE_CELL = "Correct the cell, or remove the row if it holds totals or units."
 QUOTED_LIST = re.compile(r"""\[\s*(?:(?:'[^']*'|"[^"]*")\s*(?:,\s*)?)*+\]""")
 
@@ -37,6 +38,8 @@ def _refuse_unknown(table: Table, index: int, vector: Array, what: str) -> None:
             if unknown.all()
             else f"Fill it in or remove the row ({unknown.sum():,} in all)."
         )
+        if what == "label" and table.cells and len(np.unique(vector[~unknown])) == 1:
+            advice = "If a blank means no and a mark means yes, write them as 0 and 1."
         raise MlxError(
             f"{table.where(int(unknown.argmax()))}: the {what} {quoted(table.columns[index].name)}"
             f" is unknown (missing or ?). {advice}"
@@ -61,10 +64,11 @@ def label_columns(table: Table, columns: Sequence[int]) -> Labels:
         if Y[place].max() == _NOT_A_LABEL:
             row = int(Y[place].argmax())
             many_valued = column.kind == "nominal" or np.mean(Y[place] == _NOT_A_LABEL) > 0.2
+            advice = _MANY_VALUED if many_valued else _ONE_CELL
             raise MlxError(
                 f"{table.where(row)}: the label {quoted(column.name)} is "
                 f"{quoted(table.text(index)[row])}, but a label must be 0/1, true/false or yes/no. "
-                + (_MANY_VALUED if many_valued else _ONE_CELL)
+                + (_TWO_WORDS if len(column.categories or ()) == 2 else advice)
             )
     return Labels(np.ascontiguousarray(Y.T), tuple(table.columns[i].name for i in columns))
 

@@ -62,7 +62,10 @@ def _named_labels(table: Table, options: Options, unused: set[int]) -> Roles:
         # A dropped ID or comment at that end is not one of the N.
         skipped = {index for index in unused if not _is_yes_or_no(table, index)}
         return Roles("labels", _at_an_end(table, count, f"`labels` ({labels})", skipped), source)
-    columns = sorted({table.find(name, "`labels`") for name in as_names(labels)})
+    names = as_names(labels)
+    if len(names) == 1 and names[0].isdecimal() and table.position(names[0]) is None:
+        raise MlxError(f"`labels` is {names[0]}. Say which: first:{names[0]} or last:{names[0]}.")
+    columns = sorted({table.find(name, "`labels`") for name in names})
     if not columns:
         raise MlxError(f"{table.path}: `labels` is empty. {_HOW}")
     return Roles("labels", columns, source)

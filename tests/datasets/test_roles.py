@@ -57,6 +57,7 @@ def test_split_number(file):
     ("options", "mention"),
     [
         ({"labels": "last:4"}, "1 to 3"),
+        ({"labels": "2"}, "first:2 or last:2"),
         ({"labels": "last:x"}, "needs a count"),
         ({"labels": "last:3"}, "line 7: the label 'x' is '5'"),
         ({"labels": "p", "target": "q"}, "only one"),
