@@ -50,7 +50,7 @@ def _expand(file: ConfigFile, role: str, entry: MethodEntry, here: Location) -> 
     if method is None:
         raise error(here, "this entry needs a `method`. `mlx methods` lists them.")
     if role == "editor" and method == "none":
-        if entry.model_fields_set != {"method"}:
+        if given or entry.name or entry.class_ or entry.params or entry.tune:
             raise error(here, "`none` takes no name and no parameters.")
         return [Method(role, "none", "none")]
     if role == "editor" and entry.name == "none":

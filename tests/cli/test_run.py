@@ -89,6 +89,12 @@ def test_an_id_column_left_in_is_warned_of_once_and_recorded(study):
     assert result.stderr.count(warning["message"]) == 1
 
 
+def test_the_resolved_config_describes_the_same_jobs(study):
+    study.run(SMALL)
+    resolved = json.loads((study.folder / "run.json").read_text())["config"]
+    assert "0 jobs to run, 9 done" in study.run(json.dumps(resolved)).stderr
+
+
 def test_one_seed_gives_one_result_and_another_seed_another(study):
     study.run(SMALL)
     first = study.table()
