@@ -7,6 +7,7 @@ by one. So every job is saved as it ends, and a worker's death is pinned on the 
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -59,6 +60,10 @@ _desk = _Desk()
 
 def _start_worker(parent: int) -> None:
     import psutil
+    from joblib.externals.loky import process_executor
+
+    # loky would take a fold's cache for a leak, and replace the worker in the middle of the fold.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
 
     def leave_with_parent() -> None:
         with suppress(psutil.Error):
@@ -71,8 +76,9 @@ def _start_worker(parent: int) -> None:
     threading.Thread(target=leave_with_parent, daemon=True).start()
 
 
-def _run_in_worker(task: Task | None, job: Job, workers: int) -> bytes | str:
-    return _desk.run(task, job, workers=workers)
+def _run_in_worker(task: Task | None, job: Job, workers: int) -> bytes | str | None:
+    """None asks for the task: it is sent only once, and this process may be a replacement."""
+    return _desk.run(task, job, workers=workers) if task or _desk.task else None
 
 
 class _Process:
@@ -107,10 +113,14 @@ class _Process:
                 return KILLED
             self._task = task
         try:
-            return future.result()
+            result = future.result()
         except loky.BrokenProcessPool:
             self._executor = None
             return KILLED
+        if result is None:
+            self._task = None
+            return self.run(task, job)
+        return result
 
     def close(self) -> None:
         with self._lock:

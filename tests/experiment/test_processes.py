@@ -110,6 +110,18 @@ def test_a_killed_worker_fails_its_own_job_and_no_other(study):
     assert "1 job to run" in study.run(text).stderr
 
 
+@pytest.mark.parametrize("recycled", [False, True])
+def test_a_worker_that_grows_large_loses_no_job(study, recycled):
+    text = config(study).replace(", synthetic-tic-tac-toe", "")
+    growth = "from joblib.externals.loky import process_executor as loky\n"
+    growth += "loky._MEMORY_LEAK_CHECK_DELAY = 0\nhoard = b'x' * 4 * 10**8\n"
+    growth += "loky._MAX_MEMORY_LEAK_SIZE = 3e8\n" * recycled
+    (study.home / "mine.py").write_text(MINE + growth)
+    result = study.run(text.replace("folds: 3", "folds: 2"), "--jobs=2")
+    assert not any(row["error"] for row in study.table())
+    assert ("worker stopped" in result.stderr) <= recycled
+
+
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_stops_a_long_job_and_leaves_no_process(study, workers):
     study.config.write_text(config(study, "{pause: 600}"))
