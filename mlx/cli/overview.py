@@ -22,6 +22,7 @@ _HEADINGS = {
     "subset_accuracy": "subset acc",
 }
 _MOST_FAILURES = 12
+_ROOM_FOR_NAMES = 30
 
 
 def _heading(metric: str) -> str:
@@ -77,12 +78,18 @@ def print_overview(summary: list[Row], run: Row, comparisons: list[Comparison]) 
     for _, group in groupby(summary, lambda row: (row["dataset"], row["noise"], row["noise_rate"])):
         rows = sorted(group, key=lambda row: order.index(row["classifier"]))
         unedited = {row["classifier"]: row for row in rows if row["editor"] == "none"}
-        lines = []
+        lines, above = [], None
+        # Where names must fold, a blank lets them do so before the bracket.
+        width = sum(max(len(row[role]) for row in rows) for role in ("classifier", "editor"))
+        bracket = " (" if width > _ROOM_FOR_NAMES else "("
         for row in rows:
             removed = "" if row["editor"] == "none" or not row["folds"] else f"{row['removed']:.0%}"
             sure = tuple(row[name] for name in COMBINATION) in significant
             effect = _effect(row, unedited.get(row["classifier"]), metric, sure, tally)
-            cells = [row["classifier"], *[row["editor"], removed] * edited]
+            classifier = "" if row["classifier"] == above else row["classifier"]
+            above = row["classifier"]
+            names = [name.replace("(", bracket, 1) for name in (classifier, row["editor"])]
+            cells = [names[0], *[names[1], removed] * edited]
             cells += [_figure(row, metric, spread=True), *[effect] * edited]
             lines.append(cells + [_figure(row, other) for other in others])
         print_table(header, lines, left=1 + edited, title=_title(rows[0], run))

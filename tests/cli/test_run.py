@@ -77,7 +77,7 @@ def test_the_terminal_stars_the_changes_that_are_significant(study):
         for row in study.table("comparisons")
         if (row["metric"], row["editor_b"]) == ("accuracy", "none")
     }
-    starred = [line.split()[1] for line in lines.splitlines() if "worse*" in line]
+    starred = [line.split()[0] for line in lines.splitlines() if "worse*" in line]
     assert starred == [editor for editor in p if p[editor] < 0.05] == ["knn(remove=0.1)"]
 
 
