@@ -37,7 +37,8 @@ def stratified_folds(labels: Array, n_folds: int, rng: np.random.Generator) -> A
     labels = np.column_stack([labels, ~labels.any(axis=1)])
     room = np.bincount(np.arange(n_rows) % n_folds).tolist()
     waiting = labels.sum(axis=0)
-    wanted = np.outer(room, waiting) / n_rows
+    # Not in proportion to the folds' sizes, or the larger ones would take all the rare labels.
+    wanted = np.tile(waiting / n_folds, (n_folds, 1))
     fold = np.full(n_rows, -1)
     while waiting.any():
         label = np.where(waiting > 0, waiting, n_rows + 1).argmin()

@@ -33,6 +33,12 @@ def test_stratification_spreads_labels_far_better_than_chance():
     assert stratified.std(axis=0).mean() < plain.std(axis=0).mean() / 3
 
 
+def test_rare_labels_do_not_gather_in_the_one_larger_fold():
+    labels = np.column_stack([np.ones(101), np.eye(101)[:, :10]])
+    parts = Splitter().split(labels, 10, np.random.default_rng(0))
+    assert max(labels[test, 1:].sum() for _, test in parts) <= 2
+
+
 @given(st.lists(st.integers(0, 12), min_size=4).filter(lambda c: len(set(c)) > 3), seeds)
 def test_groups_stay_together_and_training_comes_first_in_time(cells, seed):
     column, rng = np.array(cells), np.random.default_rng(seed)
