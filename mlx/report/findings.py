@@ -269,7 +269,7 @@ def _dataset_by_dataset(pairs: list[Comparison]) -> str:
     if tested := sum(not math.isnan(pair.p_holm_editing) for pair in pairs):
         helped, hurt = _significant(pairs)
         which = "these" if tested == len(pairs) else f"the {tested} that could be tested"
-        text += f" Of {which}, {helped} are significantly better and {hurt} significantly worse."
+        text += f" Of {which}, it is significantly better in {helped} and worse in {hurt}."
     return text
 
 
