@@ -39,7 +39,7 @@ def run_line(line, mlx, monkeypatch):
         monkeypatch.setattr(sys, "argv", arguments)
         runpy.run_path(str(ROOT / "datasets/generate.py"), run_name="__main__")
     else:
-        assert program in ("make", "python", "python3", "pip", ".", "cd"), line
+        assert program in ("make", "python", "python3", "pip", ".", "export"), line
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
