@@ -62,7 +62,7 @@ def evaluate(
     if truth.ndim == predicted.ndim == 1:
         truth, predicted = _from_classes(truth, predicted, classes)
         if scores is not None and np.ndim(scores) == 1 and truth.shape[1] == 2:
-            scores = np.outer(scores, [-1, 1])
+            scores = np.outer(np.asarray(scores), [-1, 1])
     if truth.ndim != 2 or truth.size == 0 or predicted.shape != truth.shape:
         raise MlxError(
             "truth and predicted must be (rows, labels) matrices of one shape; "
