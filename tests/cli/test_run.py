@@ -287,5 +287,11 @@ def test_awkward_benchmarks_run_with_every_kind_of_method(study, benchmark_data)
         """
     )
     assert "lymph: 1 class has under 3 rows" in result.stderr
-    assert all(float(row["ranking_loss"]) < 0.5 for row in study.table("summary"))
+    # Normal distributions fit the counts of flags so badly that naive Bayes ranks at chance.
+    poor = {
+        (row["dataset"], row["classifier"])
+        for row in study.table("summary")
+        if float(row["ranking_loss"]) > 0.4
+    }
+    assert poor <= {("flags", "naive-bayes")}
     assert study.table("summary")[-1]["accuracy_std"] == ""

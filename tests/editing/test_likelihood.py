@@ -160,7 +160,7 @@ def test_large_data_needs_no_square_matrix(monkeypatch):
     tracemalloc.stop()
     assert peak < 6000 * 6000 * 4 / 2
     assert average_precision_score(changed, editor.suspicion_) > 0.95
-    assert {("kernel", 1), ("editing", 1)} <= set(shares)
+    assert {("comparing rows", 1), ("editing", 1)} <= set(shares)
 
 
 @given(st.data(), st.integers(2, 14), st.sampled_from(["remove", "relabel"]), st.booleans())
