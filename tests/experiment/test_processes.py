@@ -44,7 +44,12 @@ def config(study, params="{}"):
 def start(study, *options):
     command = [sys.executable, "-m", "mlx", "run", study.config, "--no-report", *options]
     command += ["--out", study.folder.parent]
-    return psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    # Tests that were started in the background would pass on their deafness to Ctrl-C.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def wait_until(holds):
