@@ -69,6 +69,12 @@ def test_a_tie_has_no_winner(tmp_path):
     assert "lead" not in text(found)
 
 
+def test_a_method_that_ties_for_first_is_not_next(tmp_path):
+    scores = by_fold({"a": [0.6] * 5, "b": [0.6] * 5, "c": [0.4] * 5})
+    found = winner(study(tmp_path, scores, TEN[:2], classifiers="abc"), CLEAN)
+    assert "they share an average rank of 1.50. Next is c, with 3.00." in text(found)
+
+
 def test_a_method_with_a_failed_job_does_not_win(tmp_path):
     scores = by_fold({"a": [0.5, 0.6, 0.4], "b": [0.3, 0.2, 0.3], "c": [0.9, 0.9, None]})
     found = winner(study(tmp_path, scores, classifiers="abc", folds=3), CLEAN)
@@ -86,8 +92,8 @@ def test_the_best_of_a_sweep_is_called_optimistic(tmp_path):
     ("effects", "headline"),
     [
         ({"x": 0.1, "y": 0.1}, "significantly improved Hamming loss in all 2 cases."),
-        ({"x": -0.1}, "significantly worsened Hamming loss in 1 of 2 cases."),
-        ({"x": 0.1, "y": -0.1}, "improved Hamming loss in 1 of 2 cases, and worsened it in 1."),
+        ({"x": -0.1}, "Editing with x significantly worsened Hamming loss."),
+        ({"x": 0.1, "y": -0.1}, "with x significantly improved Hamming loss, and y worsened it."),
         ({}, "did not change Hamming loss."),
     ],
 )
@@ -98,6 +104,32 @@ def test_whether_editing_helped(tmp_path, datasets, effects, headline):
 
     made = study(tmp_path, score, datasets, ["none", "x", "y"], ["a"], metric="hamming_loss")
     assert effect_of_editing(made, CLEAN).headline.endswith(headline)
+
+
+@pytest.mark.parametrize(
+    ("effects", "headline", "means"),
+    [
+        (
+            {"xa": 0.1, "xb": 0.2, "yb": -0.1},
+            "Editing with x significantly improved accuracy in all of its 2 cases, and y worsened "
+            "it in 1 of its 2 cases.",
+            "+0.150 with x and −0.050 with y",
+        ),
+        (
+            {"xa": 0.1, "ya": 0.2, "yb": -0.1},
+            "Editing significantly improved accuracy in 2 of 4 cases, and worsened it in 1.",
+            "+0.050 with x and +0.050 with y",
+        ),
+    ],
+)
+def test_each_editor_answers_for_its_own_cases(tmp_path, effects, headline, means):
+    def score(job):
+        effect = effects.get(job["editor"] + job["classifier"], 0)
+        return 0.5 + effect * (1 + (job["fold"] - 3) / 100)
+
+    found = effect_of_editing(study(tmp_path, score, editors=["none", "x", "y"]), CLEAN)
+    assert found.headline == headline
+    assert f"On average, the change is {means}." in found.details
 
 
 @pytest.mark.parametrize(
@@ -113,6 +145,14 @@ def test_a_change_that_is_not_significant_is_not_called_no_effect(
     scores = by_fold({("none", "a"): [0.5] * 3, ("knn", "a"): edited})
     made = study(tmp_path, scores, ["d"], ["none", "knn"], ["a"], folds=folds)
     assert effect_of_editing(made, CLEAN).headline == headline
+
+
+def test_an_even_split_is_not_told_as_a_gain(tmp_path):
+    scores = {("none", "a"): [0.5] * 3, ("x", "a"): [0.9, 0.5, 0.7], ("y", "a"): [0.1, 0.5, 0.3]}
+    made = study(tmp_path, by_fold(scores), ["d"], ["none", "x", "y"], ["a"], folds=3)
+    assert effect_of_editing(made, CLEAN).headline == (
+        "Accuracy is higher after editing in 1 of 2 cases and lower in 1, but that could be chance."
+    )
 
 
 def test_editing_needs_a_baseline(tmp_path):

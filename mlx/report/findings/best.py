@@ -110,14 +110,19 @@ def _on_many_datasets(study: Analysis, noise: Noise) -> Finding:
         f"{metric_name(results.metric)} over {counted(n, 'dataset')}."
     )
     best = {name: best_methods(results, name, noise, results.metric) for name in ranking.datasets}
-    second = [m for m in rivals if ranking.average[m] == ranking.average[rivals[0]]]
-    finding.details.append(
-        f"Among {len(ranking.methods)} methods, {leader} has an average rank of "
-        f"{number(ranking.average[leader], 2)} and the best score on "
-        f"{sum(leader in methods for methods in best.values())} of {counted(n, 'dataset')}. "
-        f"Next {'are' if second[1:] else 'is'} {joined(second)}, with "
-        f"{number(ranking.average[rivals[0]], 2)}."
+    rank = f"an average rank of {number(ranking.average[leader], 2)}"
+    wins = f"{sum(leader in methods for methods in best.values())} of {counted(n, 'dataset')}"
+    standing = (
+        f"they share {rank}" if leaders[1:] else f"it has {rank} and the best score on {wins}"
     )
+    sentence = f"Among {len(ranking.methods)} methods, {standing}."
+    if others := [method for method in rivals if method not in leaders]:
+        next_rank = ranking.average[others[0]]
+        second = [method for method in others if ranking.average[method] == next_rank]
+        sentence += (
+            f" Next {'are' if second[1:] else 'is'} {joined(second)}, with {number(next_rank, 2)}."
+        )
+    finding.details.append(sentence)
     if results.controls:
         return finding
     if n >= MIN_DATASETS:
@@ -136,10 +141,11 @@ def _on_many_datasets(study: Analysis, noise: Noise) -> Finding:
         finding.details += [too_few_datasets(pair)] * bool(pair.datasets_needed)
     ahead = [name for name in best if all(study.beats(name, noise, leader, r) for r in rivals)]
     behind = [name for name in best if study.beats(name, noise, best[name][0], leader)]
+    who = leader if leaders[1:] else "It"
     if ahead:
-        finding.details.append(f"It is significantly ahead of all others on {joined(ahead, 5)}.")
+        finding.details.append(f"{who} is significantly ahead of all others on {joined(ahead, 5)}.")
     if behind:
-        finding.details.append(f"It is significantly behind the best on {joined(behind, 5)}.")
+        finding.details.append(f"{who} is significantly behind the best on {joined(behind, 5)}.")
     return finding
 
 

@@ -1,11 +1,12 @@
 """Whether editing helped, in plain sentences."""
 
 import math
+from statistics import fmean
 
 from mlx.analysis.cautions import change_by_threshold, gain_from_threshold
 from mlx.analysis.comparison import MIN_DATASETS, Comparison
 from mlx.analysis.study import Analysis
-from mlx.analysis.wording import capitalized, counted, metric_name, number, p_phrase, signed
+from mlx.analysis.wording import capitalized, counted, joined, metric_name, number, p_phrase, signed
 from mlx.report.findings.finding import (
     BY_DATASET,
     SIGNIFICANT,
@@ -48,11 +49,15 @@ def effect_of_editing(study: Analysis, noise: Noise) -> Finding | None:
         better, worse = (sum(pair.favours == side for pair in cases) for side in "ab")
         higher = (better >= worse) == (results.direction(results.metric) > 0)
         seen = f"{'higher' if higher else 'lower'} after editing{share(max(better, worse))}"
+        if better and worse:
+            seen += f" and {'lower' if higher else 'higher'} in {min(better, worse)}"
         doubt = "could be chance" if tested else "is not tested"
         headline = f"{capitalized(name)} is {seen}, but that {doubt}."
         if not (better or worse):
             headline = f"Editing did not change {name}."
         finding = Finding(headline, UNCLEAR if tested else UNTESTED)
+    elif named := _naming_editors(cases, name):
+        finding = Finding(named, certainty)
     elif helped and hurt:
         effect = f"improved {name}{share(helped)}, and worsened it in {hurt}"
         finding = Finding(f"Editing significantly {effect}.", certainty)
@@ -60,8 +65,8 @@ def effect_of_editing(study: Analysis, noise: Noise) -> Finding | None:
         effect = f"{'improved' if helped else 'worsened'} {name}{share(helped or hurt)}"
         finding = Finding(f"Editing significantly {effect}.", certainty)
 
-    finding.details += _extremes(study, cases)
-    finding.details += change_by_threshold(study, noise) + gain_from_threshold(study, noise)
+    finding.details += change_by_threshold(study, noise) or _change_by_editor(cases)
+    finding.details += _extremes(study, cases) + gain_from_threshold(study, noise)
     if not tested:
         where = "" if study.only_dataset else " on one dataset"
         what = f" A case is one editor with one classifier{where}." if cases[1:] else ""
@@ -73,6 +78,44 @@ def effect_of_editing(study: Analysis, noise: Noise) -> Finding | None:
     elif overall:
         finding.details.append(too_few_datasets(overall[0]))
     return finding
+
+
+def _by_editor(cases: list[Comparison]) -> dict[str, list[Comparison]]:
+    found: dict[str, list[Comparison]] = {}
+    for pair in cases:
+        assert pair.a is not None
+        found.setdefault(pair.a.editor, []).append(pair)
+    return found
+
+
+def _naming_editors(cases: list[Comparison], metric: str) -> str | None:
+    """A headline for several editors, if one has all the gains and one has all the losses.
+
+    A count over all of them would blame a good editor for what a bad one did.
+    """
+    editors = _by_editor(cases)
+    clauses: list[str] = []
+    for side, verb in enumerate(("improved", "worsened")):
+        counts = {e: count for e, pairs in editors.items() if (count := _significant(pairs)[side])}
+        if len(counts) > 1 or len(editors) == 1:
+            return None
+        for editor, count in counts.items():
+            total = len(editors[editor])
+            share = f" in {'all' if count == total else count} of its {total} cases" * (total > 1)
+            effect = f"{verb} it" if clauses else f"significantly {verb} {metric}"
+            clauses.append(f"{editor} {effect}{share}")
+    return f"Editing with {', and '.join(clauses)}."
+
+
+def _change_by_editor(cases: list[Comparison]) -> list[str]:
+    editors = _by_editor(cases)
+    if len(editors) in (1, len(cases)):
+        return []
+    changes = (
+        f"{signed(fmean(pair.difference for pair in pairs))} with {editor}"
+        for editor, pairs in editors.items()
+    )
+    return [f"On average, the change is {joined(changes, 8)}."]
 
 
 def _dataset_by_dataset(pairs: list[Comparison]) -> str:
