@@ -14,4 +14,5 @@ threshold: tuned
 classifiers:
   - eml-knn  # the evidential kNN rule of Kanj et al.
   # SVM-S of Yan et al., with our bandwidth: theirs would mute the gardens' evenly spread `site`.
-  - {method: svm-s, bandwidth: learned}
+  - {method: svm-s, name: svm-s-learned, bandwidth: learned}
+  - svm  # its simplest rival: the same SVM on one-hot features
