@@ -6,6 +6,7 @@ that is installed, which takes longer than labelling thousands of rows.
 """
 
 import copyreg
+import inspect
 from importlib import import_module
 from types import BuiltinFunctionType, FunctionType
 from typing import Any
@@ -34,9 +35,15 @@ def _is_in(module: str, packages: tuple[str, ...]) -> bool:
     return f"{module}.".startswith(tuple(f"{package}." for package in packages))
 
 
+def _module_of(named: Any) -> str:
+    # Before scikit-learn 1.9, `__module__` of its compiled losses lacks their package.
+    module = inspect.getmodule(named)
+    return module.__name__ if module else getattr(named, "__module__", None) or ""
+
+
 def is_safe(named: Any) -> bool:
     """Whether a file may name this class or function without the user's leave."""
-    module = getattr(named, "__module__", None) or ""
+    module = _module_of(named)
     if not isinstance(named, type):
         is_constructor = getattr(named, "__name__", "").startswith(_CONSTRUCTORS)
         return is_constructor and _is_in(module, _SAFE_PACKAGES)
@@ -80,7 +87,7 @@ class Encoder:
         return self._taken_apart(value) | {"number": number}
 
     def _name(self, named: Any) -> Any:
-        module, name = named.__module__, named.__qualname__
+        module, name = _module_of(named), named.__qualname__
         if not name.isidentifier() or module == "__main__":
             raise TypeError(f"{name} cannot be imported by its name")
         # scikit-learn moves its classes between private modules.
