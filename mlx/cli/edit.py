@@ -105,11 +105,12 @@ def command(
     if written:
         click.echo(plain(f"Wrote {', '.join(map(str, written))}."))
     if output:
-        notice(
-            "Cross-validating the edited file flatters the result, since its test folds have lost "
-            "their hard rows too. To measure what editing gains, give `mlx run` the original data "
-            "and `editors: [none, likelihood]`, which edits training rows only."
-        )
+        if not changes.keep.all() or changes.relabelled(loaded.dataset).any():
+            notice(
+                "Cross-validating the edited file flatters the result, since the hard rows of its "
+                "test folds are edited too. To measure what editing gains, give `mlx run` the "
+                "original data and `editors: [none, likelihood]`, which edits training rows only."
+            )
     elif suspects:
         notice(
             "Fill in the decision column with keep, remove or relabel, then run this command with "
@@ -165,30 +166,40 @@ def _print_suspects(loaded: "Loaded", sheet: "ReviewSheet", findings: "Findings"
                 f"{entry[score]:.3f}",
             ]
         )
-    header = ["row" if by_row else table.unit, *ids, *dataset.text[:1], "given", "doubt", score]
+    text = [", ".join(dataset.text)] if dataset.text else []
+    header = ["row" if by_row else table.unit, *ids, *text, "given", "doubt", score]
     print_table(header, lines, left=len(header) - 1, title="Most suspect rows")
     click.echo()
 
 
 def _print_estimate(editor: Any, findings: "Findings") -> None:
     """The likelihood editor's estimate, and why it edits more rows than that, or fewer."""
-    click.echo(
-        f"An estimated {editor.noise_share_:.1%} of the rows have wrong labels. That is a lower "
-        "bound:\nerrors that follow the features look like right labels, and cannot be counted."
-    )
-    if editor.held_back_:
+    estimate = f"An estimated {editor.noise_share_:.1%} of the rows have wrong labels."
+    if not editor.held_back_:
+        click.echo(
+            f"{estimate} That is a lower bound:\n"
+            "where similar rows share the same error, it looks right and cannot be counted."
+        )
+    else:
+        click.echo(estimate)
         notice(
             f"The features say little about the labels (they explain "
             f"{editor.explained_variance_:.0%} of their variance), so hard rows look like wrong "
-            f"ones, and for this data the estimate is no sure bound. The editor holds back, and "
+            "ones, and the estimate may be too high. The editor holds back, and "
             f"leaves {editor.held_back_:,} further doubtful rows as they are. Give it a better "
             "model's --scores, or overrule it with --set min_probability=P.",
             "Warning",
         )
+    if spared := len(editor._protected):
+        rows = "1 row that is" if spared == 1 else f"{spared:,} rows that are"
+        notice(
+            f"The editor leaves {rows} probably wrong, so that no label loses too many of its "
+            "rows. A rare label may be a misspelt one: review them with --suspects."
+        )
     removed = editor.probability_[~findings.changes.keep[: len(editor.probability_)]]
     if editor.min_probability is None and (removed <= 0.5).any():
         notice(
-            f"Only {(removed > 0.5).sum():,} of the {len(removed):,} rows to remove are probably "
+            f"Of the {len(removed):,} rows to remove, {(removed > 0.5).sum():,} are probably "
             "wrong. The rest are doubtful, and go too because a wrong row harms a classifier more "
             "than a right one helps it. To remove only the probable errors, add "
             "--set min_probability=0.5."

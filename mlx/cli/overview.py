@@ -174,12 +174,13 @@ def _print_tally(study: Analysis) -> None:
         return
     wins = [pair.winner == method for method, pair in tested if pair.winner]
     untested = f", and {len(pairs) - len(tested)} could not be tested" * (len(pairs) > len(tested))
-    found = f"a significant gain in {sum(wins)} and a significant loss in {wins.count(False)}"
+    counts = {"gain": sum(wins), "loss": wins.count(False)}
+    found = " and ".join(f"a significant {what} in {n}" for what, n in counts.items() if n)
     key = "* marks adjusted p < 0.05; the other differences" if wins else "The differences"
     whose = "the other methods' " if results.controls else ""
     _say(
         f"Against {what}, {whose}{_heading(results.metric)} has "
-        f"{found if wins else 'a significant change in none'} of {len(tested)} tested "
+        f"{found or 'no significant change in any'} of {len(tested)} tested "
         f"comparisons{untested}. {key} could be chance."
     )
 

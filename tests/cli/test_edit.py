@@ -250,11 +250,21 @@ def test_it_says_why_it_removes_more_than_the_probable_errors(mlx):
     removed = [float(r["probability"]) for r in read_rows("s.csv") if r["proposal"] == "remove"]
     probable = sum(probability > 0.5 for probability in removed)
     assert "lower bound" in result.stdout
-    assert f"Only {probable} of the {len(removed)} rows" in result.stderr
+    assert f"Of the {len(removed)} rows to remove, {probable} are probably wrong" in result.stderr
     assert "--set min_probability=0.5" in result.stderr
     strict = mlx("edit", "synthetic-gardens", "--set", "min_probability=0.5")
     assert f"would remove {probable} of" in strict.stdout
     assert "min_probability" not in strict.stderr
+
+
+def test_it_says_when_a_rare_label_protects_a_wrong_row(mlx):
+    rows = [{"x": x, "class": "low" if x < 60 else "high"} for x in range(120)]
+    rows[10]["class"], rows[100]["class"] = "lwo", "low"
+    save_rows("d.csv", rows)
+    result = mlx("edit", "d.csv", "--suspects", "s.csv")
+    proposals = {r["given"]: r["proposal"] for r in read_rows("s.csv")[:2]}
+    assert proposals == {"lwo": "keep", "low": "remove"}
+    assert "leaves 1 row that is probably wrong" in result.stderr
 
 
 def test_it_says_when_it_holds_back(mlx, benchmark_data):

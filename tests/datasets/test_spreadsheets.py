@@ -256,6 +256,20 @@ def test_a_header_that_lacks_its_last_name(file, refusal, text):
     assert "found 3 cells under 2" in refusal(file("d.csv", text))
 
 
+def test_a_first_row_of_text_that_may_be_data_is_pointed_out(file):
+    rows = "Soup with leeks,vegan\nRoast with gravy,meat\nBeans on toast,vegan\n"
+    (note,) = load(file("d.csv", rows)).notices
+    assert "'vegan'" in note and "--header-row" in note
+    assert not load(file("d.csv", f"dish,diet\n{rows}")).notices
+
+
+def test_every_tag_with_two_spellings_is_named(file):
+    rows = "x,tags\n1,Quick;Vegan\n2,quick\n3,vegan;hot\n"
+    (note,) = load(file("d.csv", rows), tags="tags").notices
+    assert "'Quick' and 'quick'" in note and "'Vegan' and 'vegan'" in note
+    assert "hot" not in note
+
+
 def test_numbered_columns_mean_that_there_is_no_header(file):
     data = load(file("d.tsv", "one\ta\ntwo\tb\n"), text="column1", tags="column2")
     assert data.aside["column1"].tolist() == ["one", "two"]

@@ -254,13 +254,16 @@ def _compare_files(
 
 
 def spelling_notice(table: Table, index: int, names: Sequence[str]) -> tuple[str, ...]:
-    """Point out two of a spreadsheet's words that are probably one, typed in two ways."""
-    first: dict[str, str] = {}
+    """Point out a spreadsheet's words that are probably one, typed in several ways."""
+    spellings: dict[str, list[str]] = {}
     for name in names if table.cells else ():
         key = unicodedata.normalize("NFKC", name).casefold().replace("’", "'").rstrip(".")
-        if (other := first.setdefault(" ".join(key.split()), name)) != name:
-            return (
-                f"{table.path}: {quoted(other)} and {quoted(name)} in "
-                f"{quoted(table.columns[index].name)} are spelt nearly alike, but count as two.",
-            )
-    return ()
+        spellings.setdefault(" ".join(key.split()), []).append(name)
+    twins = [" and ".join(map(quoted, found)) for found in spellings.values() if found[1:]]
+    if not twins:
+        return ()
+    others = f" So do {listing(twins[1:])}." if twins[1:] else ""
+    return (
+        f"{table.path}: {twins[0]} in {quoted(table.columns[index].name)} are spelt nearly alike, "
+        f"but count as different.{others} If they mean the same, spell them alike in the file.",
+    )

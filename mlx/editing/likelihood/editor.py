@@ -242,6 +242,8 @@ class LikelihoodEditor(Editor):
         if self.action == "relabel":
             doubted, lost = doubted[(suggested != labels)[doubted].any(axis=1)], labels & ~suggested
         chosen = within_allowance(doubted, lost, _allowance(labels, found.kinds), most)
+        passed_over = np.setdiff1d(doubted[:most], chosen)
+        self._protected = passed_over[self.probability_[passed_over] > 0.5]
         edited = self._hold_back(chosen, least) if self.min_probability is None else chosen
         self.held_back_ = len(chosen) - len(edited)
         untouched = np.ones(len(labels), bool)

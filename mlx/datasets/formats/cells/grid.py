@@ -231,10 +231,18 @@ class Grid:
                 f"{self.path}: {listing(numeric, 3)} are taken for column names. "
                 "If they are data, set `header_row` to 0."
             )
+        recurring = [c.name for one in typed if (c := one.column).name in (c.categories or ())]
         if numeric:
             like_data = all(map(is_number, numeric)) and not counts_up
         else:
-            like_data = all(one.column.name in (one.column.categories or ()) for one in typed)
+            like_data = len(recurring) == len(typed)
+        # Free text never recurs. But a column "spam" may well hold "spam", so this is no error.
+        if recurring and not numeric:
+            self.notices.append(
+                f"{self.path}: {quoted(recurring[0])} is taken for a column's name, but is also "
+                "one of its values. If the file has no header, set `header_row` (--header-row) "
+                "to 0."
+            )
         if like_data:
             raise self._error(
                 header.first_line,
