@@ -15,7 +15,7 @@ classifiers:
   - naive-bayes
   - logistic  # the same as `br`
   - random-forest
-  - {method: boosting, threshold: own}  # inner folds would take as long as all the rest
+  - boosting
   - chain
   - ecc
   - powerset
