@@ -7,7 +7,7 @@ input nor unseen categories.
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from mlx.base.arrays import Array, Matrix, dense
 from mlx.base.parameters import POSITIVE, SCALE
@@ -69,7 +69,7 @@ class NaiveBayes(ProbabilityClassifier):
     """Categorical for nominal features and Gaussian for numeric ones; one model a label."""
 
     _rules: ClassVar = {"smoothing": POSITIVE, "scale": SCALE}
-    revision = 1
+    revision = 2
 
     def __init__(
         self, smoothing: float = 1.0, *, nominal: Any = "auto", scale: str = "minmax"
@@ -98,6 +98,10 @@ class NaiveBayes(ProbabilityClassifier):
             # A constant label's odds are infinite. These still rank outside the row's others.
             bound = np.abs(joint).max(axis=1, where=np.isfinite(joint), initial=0, keepdims=True)
             joint = np.clip(joint, -bound - _CERTAIN, bound + _CERTAIN)
+        else:
+            # The areas compare rows, so a row's own likelihood must go. Two steps keep the digits.
+            joint -= joint.max(axis=1, keepdims=True)
+            joint -= logsumexp(joint, axis=1, keepdims=True)
         return self._targets.decide(joint, joint > 0), joint
 
     def predict_proba(self, X: Any) -> Array:

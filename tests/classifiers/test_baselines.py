@@ -4,6 +4,7 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import ClassifierChain
 from sklearn.naive_bayes import CategoricalNB, GaussianNB
@@ -15,6 +16,7 @@ from mlx.classifiers.adapter import ScikitClassifier
 from mlx.classifiers.baselines import Logistic, RandomForest
 from mlx.classifiers.naive_bayes import NaiveBayes
 from mlx.errors import MlxError
+from mlx.metrics import evaluate
 
 rng = np.random.default_rng(0)
 CODES = rng.integers(0, [2, 3, 4], (120, 3))
@@ -36,6 +38,13 @@ def test_naive_bayes_joins_scikit_learns_categorical_and_gaussian(store):
     assert model.fit(X, classes).predict_proba(X) == pytest.approx(joint(classes), abs=1e-6)
     expected = np.column_stack([joint(y)[:, 1] for y in Y.T])
     assert model.fit(X, Y).predict_proba(X) == pytest.approx(expected, abs=1e-6)
+
+
+def test_naive_bayes_scores_order_the_rows_as_its_probabilities_do():
+    X, classes = np.hstack([CODES, NUMBERS]), Y.sum(axis=1)
+    predicted, scores = NaiveBayes(nominal=np.arange(5) < 3).fit(X, classes).predict_and_score(X)
+    found = evaluate(np.eye(4, dtype=int)[classes], predicted, scores)["macro_auc"]
+    assert found == pytest.approx(roc_auc_score(classes, joint(classes), multi_class="ovr"))
 
 
 @pytest.mark.parametrize("column", [0, 1])
