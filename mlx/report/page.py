@@ -47,6 +47,7 @@ def page(
         "first_blocks": _first_blocks,
         "column_groups": _column_groups,
         "with_code": _with_code,
+        "with_joints": _with_joints,
         "data_uri": _data_uri,
     }
     results, run = study.results, study.results.run
@@ -122,6 +123,11 @@ def _column_groups(table: ReportTable) -> list[list[int]]:
 
 def _with_code(sentence: str) -> Markup:
     return Markup(re.sub(r"`(threshold: \w+)`", r"<code>\1</code>", str(escape(visible(sentence)))))
+
+
+def _with_joints(name: str) -> Markup:
+    """A swept name wraps at its bracket and its equals signs, and not inside a word."""
+    return Markup("<wbr>").join(re.split(r"(?<=\S)(?=\()|(?<==)", visible(name)))
 
 
 def _data_uri(svg: bytes) -> str:
