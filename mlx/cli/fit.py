@@ -8,7 +8,8 @@ import click
 
 from mlx.cli.data_options import data_options
 from mlx.cli.progress import working
-from mlx.cli.studies import import_quickly, stopping_on_interrupt
+from mlx.cli.startup import import_quickly
+from mlx.cli.studies import stopping_on_interrupt
 from mlx.cli.terminal import notice, plain, print_table
 from mlx.cli.winner import (
     check_output,

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mlx.cli.startup import import_quickly
 from mlx.cli.studies import (
     finish_jobs,
-    import_quickly,
     jobs_option,
     load_datasets,
     out_option,

@@ -1,11 +1,9 @@
 """The steps that the commands which run studies share."""
 
-import gc
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -49,24 +47,6 @@ def stopping_on_interrupt(force: bool = False) -> Iterator[None]:
         sys.stdout.flush()
         # A job may be deep in compiled code, which an ordinary exit would wait for.
         os._exit(130)
-
-
-def import_quickly(module: str) -> None:
-    """Import a module, and so scikit-learn, which takes most of a short study's time."""
-    if module in sys.modules:
-        return
-    # The collector would walk the new objects again and again, and once more at exit.
-    gc.disable()
-    if "pandas" not in sys.modules:
-        # scikit-learn imports pandas if it can, for no use at this point.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
-        try:
-            import_module("sklearn.base")
-        finally:
-            del sys.modules["pandas"]
-    import_module(module)
-    gc.freeze()
-    gc.enable()
 
 
 def print_warning(warning: dict[str, str]) -> None:
