@@ -6,8 +6,7 @@
     python benchmarks/editing.py time [SET ...]
     python benchmarks/editing.py scale
 
-The default sets are the five that the design was chosen on. Needs the `bench` extra. Set
-OMP_NUM_THREADS=1 for comparable times.
+The default sets are the five that the design was chosen on. Needs the `bench` extra.
 """
 
 import argparse
@@ -23,6 +22,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, log_loss
 from sklearn.preprocessing import minmax_scale, normalize
+from threadpoolctl import threadpool_limits
 
 from mlx import datasets
 from mlx.base.arrays import dense
@@ -237,7 +237,9 @@ def main():
     parser.add_argument("--folds", type=int, default=5, help="how many of the five to use")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "May not flag all label issues")
-    studies[options.part](options.sets, options)
+    # Idle BLAS threads spin, which would charge cleanlab many times its work.
+    with threadpool_limits(1):
+        studies[options.part](options.sets, options)
 
 
 if __name__ == "__main__":

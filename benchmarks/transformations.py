@@ -17,6 +17,7 @@ from sklearn.multioutput import ClassifierChain
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 from skmultilearn import ensemble, problem_transform
+from threadpoolctl import threadpool_limits
 
 from mlx.base.arrays import dense
 from mlx.classifiers.baselines import Logistic
@@ -88,4 +89,6 @@ def main(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["emotions", "yeast"])
+    # Idle BLAS threads spin, which would charge the peers many times their work.
+    with threadpool_limits(1):
+        main(sys.argv[1:] or ["emotions", "yeast"])

@@ -17,6 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
+from threadpoolctl import threadpool_limits
 
 from mlx import datasets
 from mlx.base.folds import stratified_folds
@@ -119,7 +120,9 @@ def main():
     parser.add_argument("--text-features", default="words")
     parser.add_argument("--folds", type=int, default=5, help="how many of the five to use")
     options = parser.parse_args()
-    studies[options.part]([load(path, options.text_features) for path in options.files], options)
+    sets = [load(path, options.text_features) for path in options.files]
+    with threadpool_limits(1):  # Idle BLAS threads would count as cleanlab's CPU time.
+        studies[options.part](sets, options)
 
 
 if __name__ == "__main__":
