@@ -126,8 +126,8 @@ def _with_code(sentence: str) -> Markup:
 
 
 def _with_joints(name: str) -> Markup:
-    """A swept name wraps at its bracket and its equals signs, and not inside a word."""
-    return Markup("<wbr>").join(re.split(r"(?<=\S)(?=\()|(?<==)", visible(name)))
+    """A swept name wraps at its bracket and after a long parameter, and not inside a word."""
+    return Markup("<wbr>").join(re.split(r"(?<=\S)(?=\()|(?<=\w{6}=)", visible(name)))
 
 
 def _data_uri(svg: bytes) -> str:
