@@ -11,7 +11,14 @@ from mlx.cli.terminal import print_table
 @click.option("--schema", is_flag=True, help="Print the config's JSON Schema instead.")
 def command(schema: bool) -> None:
     """List editors and classifiers, with their parameters and defaults."""
-    from mlx.config.methods import METHODS, defaults, estimator_class, shown, signature
+    from mlx.config.methods import (
+        DEFAULT_BASE,
+        METHODS,
+        defaults,
+        estimator_class,
+        shown,
+        takes_base,
+    )
     from mlx.config.schema import config_schema
 
     if schema:
@@ -24,8 +31,8 @@ def command(schema: bool) -> None:
                 (name, shown(default), rules[name].allowed.replace("'", ""))
                 for name, default in defaults(role, method).items()
             ]
-            if "estimator" in signature(role, method) and method != "sklearn":
-                rows.insert(0, ("base", "logistic", "a classifier's entry"))
+            if takes_base(role, method) and method != "sklearn":
+                rows.insert(0, ("base", DEFAULT_BASE, "a classifier's entry"))
             click.echo(f"{click.style(method, bold=True)} ({role})\n{about}.")
             if rows:
                 print_table(("parameter", "default", "values"), rows, left=3)

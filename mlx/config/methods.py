@@ -77,6 +77,7 @@ METHODS = {
         ),
     },
 }
+DEFAULT_BASE = "logistic"
 # These come from the dataset and the study, not from a method's entry.
 _SUPPLIED = ("estimator", "nominal", "scale", "random_state", "metric", "feature_groups")
 
@@ -96,6 +97,11 @@ def signature(role: str, method: str) -> dict[str, Any]:
     """Every parameter of its class, with the default."""
     parameters = inspect.signature(estimator_class(role, method)).parameters
     return {name: parameter.default for name, parameter in parameters.items()}
+
+
+def takes_base(role: str, method: str) -> bool:
+    """Whether it wraps another estimator, which a config calls ``base``."""
+    return "estimator" in signature(role, method)
 
 
 def defaults(role: str, method: str) -> dict[str, Any]:

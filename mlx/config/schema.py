@@ -3,7 +3,7 @@
 from typing import Any
 
 from mlx.classifiers.thresholds import THRESHOLD
-from mlx.config.methods import METHODS, defaults, estimator_class, shown, signature
+from mlx.config.methods import METHODS, defaults, estimator_class, shown, takes_base
 from mlx.config.sections import Config
 from mlx.metrics import METRICS
 
@@ -32,7 +32,7 @@ def _method(role: str, method: str) -> dict[str, Any]:
     if role == "classifier":
         keys["threshold"] = _THRESHOLD
     keys["tune"] = {"type": "object"}
-    if wraps := "estimator" in signature(role, method):
+    if wraps := takes_base(role, method):
         keys["base"] = _one_or_many({"$ref": "#/$defs/classifier"})
     if method == "sklearn":
         keys |= {"class": {"type": "string"}, "params": {"type": "object"}}

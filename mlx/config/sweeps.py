@@ -6,14 +6,14 @@ from itertools import product
 from typing import Any
 
 from mlx.classifiers.thresholds import THRESHOLD
-from mlx.config.methods import defaults, estimator_class, signature
+from mlx.config.methods import DEFAULT_BASE, defaults, estimator_class, takes_base
 from mlx.config.sections import ConfigFile, MethodEntry, unknown_key
 from mlx.config.spec import BASE, NO_EDITOR, MethodSpec
 from mlx.config.user_code import UserCode
 from mlx.config.yaml_reader import Location
 from mlx.runtime import limits
 
-_DEFAULT_BASE = MethodEntry.model_validate({"method": "logistic"})
+_DEFAULT_ENTRY = MethodEntry.model_validate({"method": DEFAULT_BASE})
 
 
 def _sweep(given: dict[str, Any]) -> dict[str, list[Any]]:
@@ -154,13 +154,13 @@ def _bases(
 ) -> list[MethodSpec] | list[None]:
     """The specs of what it wraps, into which its dotted names have been moved."""
     given, tune = _lowered(entry.model_extra or {}), _lowered(entry.tune)
-    wraps = bool(entry.base) if entry.class_ else "estimator" in signature(role, method)
+    wraps = bool(entry.base) if entry.class_ else takes_base(role, method)
     if not wraps:
         if entry.base or given or tune:
             raise file.document.error((*here, "base"), f"{method} wraps no other classifier.")
         return [None]
     specs = []
-    for position, base in enumerate(entry.base or [_DEFAULT_BASE]):
+    for position, base in enumerate(entry.base or [_DEFAULT_ENTRY]):
         place = (*here, "base", position) if len(entry.base) > 1 else (*here, "base")
         for key in (given.keys() & (base.model_extra or {}).keys()) | (tune.keys() & base.tune):
             raise file.document.error((*place, key), f"{BASE}{key} is given too. Keep one.")
@@ -191,7 +191,7 @@ def _check_parameters(
                     estimator_class(role, method)._rules[key].check("it", item)
         elif key == "threshold" and role == "classifier":
             raise error(place, "write `threshold: tuned` beside `method`, outside `tune`.")
-        elif not entry.class_ and "estimator" in signature(role, method):
+        elif not entry.class_ and takes_base(role, method):
             advice = f" For a parameter of its `base`, write {BASE}{key}."
             raise error(
                 place, unknown_key(key, [*known, "base", "name", "tune", "threshold"]) + advice
