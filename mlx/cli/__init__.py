@@ -33,7 +33,7 @@ class _Commands(click.Group):
             if ctx.resilient_parsing:
                 return None
             ctx.fail(f"No such command {cmd_name!r}.{suggestion(cmd_name, _COMMANDS)}")
-        return import_module(f"mlx.cli.{cmd_name}").command
+        return import_module(f"mlx.cli.commands.{cmd_name}").command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

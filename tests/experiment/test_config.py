@@ -108,7 +108,7 @@ def test_a_config_saved_on_windows_reads_the_same(tmp_path, encoding):
 
 @given(st.data())
 def test_a_mangled_config_gives_a_study_or_our_own_error(tmp_path, data):
-    text = (ROOT / "mlx/cli/starter.yaml").read_text()
+    text = (ROOT / "mlx/cli/commands/starter.yaml").read_text()
     text = "\n".join(filter(str.strip, (line.split("#")[0] for line in text.splitlines())))
     start = data.draw(st.integers(0, len(text)))
     insert = data.draw(st.text("[]{}:,-&*!'\"\t\n 0.ex\0", max_size=3))
@@ -123,7 +123,7 @@ def test_a_mangled_config_gives_a_study_or_our_own_error(tmp_path, data):
 def test_the_shipped_schema_is_current_and_tells_good_configs_from_bad():
     schema = json.loads((ROOT / "configs/config.schema.json").read_text())
     assert schema == config_schema(), "run: mlx methods --schema > configs/config.schema.json"
-    for path in [ROOT / "mlx/cli/starter.yaml", *ROOT.glob("configs/**/*.yaml")]:
+    for path in [ROOT / "mlx/cli/commands/starter.yaml", *ROOT.glob("configs/**/*.yaml")]:
         jsonschema.validate(read_config(path).document.value, schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"datasets": ["a"], "classifiers": [{"method": "svm", "k": 3}]}, schema)

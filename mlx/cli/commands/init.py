@@ -50,7 +50,7 @@ def command(path: Path, source: str | None, force: bool, **options: Any) -> None
         raise MlxError(f"{path} exists. Give another name, or --force to replace it.")
     if source is None:
         refuse_options(options, "describes a data file: name one with --from.")
-        write_file(path, files("mlx.cli").joinpath("starter.yaml").read_bytes())
+        write_file(path, files("mlx.cli.commands").joinpath("starter.yaml").read_bytes())
     elif path.exists() and Path(source).exists() and path.samefile(source):
         raise MlxError(f"{path} is the data, and is never written over. Give another name.")
     else:
