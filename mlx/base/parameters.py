@@ -1,5 +1,6 @@
 """Rules for estimators' parameters, shared by ``fit`` and the checking of configs."""
 
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -54,6 +55,12 @@ def number(allowed: str, holds: Callable[[Any], bool], kind: type = Real) -> Rul
 def at_least(least: int) -> Rule:
     """The rule that allows the whole numbers from this one."""
     return number(f"a whole number from {least}", lambda value: value >= least, Integral)
+
+
+def takes_any_keyword(function: Callable[..., Any]) -> bool:
+    """Whether a function or class has a ``**`` parameter."""
+    parameters = inspect.signature(function).parameters.values()
+    return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
 
 
 COUNT = at_least(1)

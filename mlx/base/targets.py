@@ -19,6 +19,11 @@ def top_label(scores: Array, frequency: Array) -> Array:
     return np.where(tied, frequency, -1).argmax(axis=1)[:, None] == np.arange(scores.shape[1])
 
 
+def smoothed_frequency(labels: Array) -> Array:
+    """Each label's share of the rows under Jeffreys' prior, so never 0 or 1."""
+    return (labels.sum(axis=0) + 0.5) / (len(labels) + 1)
+
+
 def label_sets(labels: Matrix) -> Array:
     """Number the different rows of a label matrix."""
     if is_sparse(labels):

@@ -7,8 +7,10 @@ import numpy as np
 from mlx.base.arrays import Array, dense, is_sparse
 from mlx.errors import warn
 
+# Rows that show no label count as empty if they pass their expected number by this much.
 _STANDARD_ERRORS = 3
-_MOST_ROWS = 2 / 3
+# Unless this share of the rows must have a label, many may have none.
+_LABELLED_SHARE = 2 / 3
 
 
 def split_unknown(y: Any) -> tuple[Any, Array | None]:
@@ -59,7 +61,7 @@ def has_empty_rows(labels: Array, unknown: Array | None) -> bool:
     sizes, shown = labels.sum(axis=1), 1 - hidden
     mean = sizes.sum() / shown.sum()
     mean_square = mean + sizes @ (sizes - 1) / (shown @ shown)
-    return bool(mean**2 / mean_square < _MOST_ROWS)
+    return bool(mean**2 / mean_square < _LABELLED_SHARE)
 
 
 def note_unknown_cells(unknown: Array | None) -> None:

@@ -68,9 +68,9 @@ def acceptable(points: Matrix, estimator: Any) -> Matrix:
 
 def _checked(model: Any, method: str, answer: Array, shape: tuple[int, ...]) -> Array:
     if answer.shape != shape or np.isnan(answer).any():
-        what = "NaN" if answer.shape == shape else f"the shape {answer.shape}"
+        fault = "NaN" if answer.shape == shape else f"the shape {answer.shape}"
         raise MlxError(
-            f"{type(model).__name__}.{method} returned {what}; expected numbers of the shape "
+            f"{type(model).__name__}.{method} returned {fault}; expected numbers of the shape "
             f"{shape}."
         )
     return answer
@@ -114,12 +114,12 @@ class OneHotClassifier(LabelClassifier):
         # A label that is always on or always off is predicted so: most classifiers refuse it.
         self._varying = np.flatnonzero(labels.any(axis=0) & ~labels.all(axis=0))
         self._native = native and multilabel and len(self._varying) > 1
-        wanted = with_nan(labels.astype(int), as_nan)[:, self._varying]
-        ys = [wanted] if self._native else list(wanted.T.copy())
-        if ys and not multilabel:
-            ys = [wanted.argmax(axis=1)]
-        self.estimators_ = [seeded_clone(estimator, self.random_state) for _ in ys]
-        for model, y in zip(self.estimators_, ys, strict=True):
+        varying = with_nan(labels.astype(int), as_nan)[:, self._varying]
+        problems = [varying] if self._native else list(varying.T.copy())
+        if problems and not multilabel:
+            problems = [varying.argmax(axis=1)]
+        self.estimators_ = [seeded_clone(estimator, self.random_state) for _ in problems]
+        for model, y in zip(self.estimators_, problems, strict=True):
             model.fit(acceptable(points, estimator), y)
 
     def _predict(self, table: FeatureMatrix, methods: Any = _SCORING) -> tuple[Array, Array]:
@@ -218,8 +218,9 @@ class ScikitClassifier(OneHotClassifier):
             return {}
         if not (curves and all(curves)):
             return {}
-        steps = range(max(map(len, curves)))
-        return {"convergence": [sum(one[min(i, len(one) - 1)] for one in curves) for i in steps]}
+        n_steps = max(map(len, curves))
+        padded = [curve + curve[-1:] * (n_steps - len(curve)) for curve in curves]
+        return {"convergence": [sum(losses) for losses in zip(*padded, strict=True)]}
 
     @contextmanager
     def _naming_the_guess(self) -> Iterator[None]:

@@ -107,3 +107,12 @@ class Logistic(OneHotClassifier, ProbabilityClassifier):
     def n_iter_(self) -> int:
         """The most iterations that any label's model took."""
         return max((int(model.n_iter_.max()) for model in self.estimators_), default=0)
+
+
+def base_or_default(estimator: Any) -> Any:
+    """The classifier that a wrapper's ``estimator`` parameter stands for."""
+    if estimator is None:
+        return Logistic()
+    if not hasattr(estimator, "fit"):
+        raise MlxError(f"estimator must be a classifier, such as MLkNN(); got {estimator!r}.")
+    return estimator

@@ -116,10 +116,10 @@ def _shares_changed(sources: Any, before: Any, after: Any) -> dict[str, float]:
     # A made-up row has the source -1.
     kept, places = kept[kept >= 0], places[kept >= 0]
     changed = before[kept] != after[places]
+    if changed.ndim > 1:
+        changed = changed.any(axis=1)
     return {
         "removed": 1 - len(kept) / len(before),
-        "relabelled": float(
-            (changed.any(axis=1) if changed.ndim > 1 else changed).sum() / len(before)
-        ),
+        "relabelled": float(changed.sum() / len(before)),
         "added": (len(after) - len(kept)) / len(before),
     }

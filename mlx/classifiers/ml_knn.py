@@ -99,20 +99,18 @@ class MLkNN(NeighborSettings, ProbabilityClassifier):
     def _fit(self, rows: Rows) -> None:
         self._neighborhood = Neighborhood(self, rows.X)
         k = self._neighborhood.usable_k(self.k)
-        self._votes = neighbor_votes(
-            rows.targets.matrix, self._neighborhood.leave_one_out(k).indices
-        )
-        self.posterior_ = posterior_table(rows.targets.matrix, self._votes, k, self.smoothing)
+        labels, neighbors = rows.targets.matrix, self._neighborhood.leave_one_out(k)
+        self._votes = neighbor_votes(labels, neighbors.indices)
+        self.posterior_ = posterior_table(labels, self._votes, k, self.smoothing)
 
     def free_scores(self) -> Array:
         """Each row is left out of its own neighbours, and out of the counts that it looks up."""
         labels, scores = self._targets.matrix, []
         tally = _tally(labels, self._votes, len(self.posterior_) - 1)
         sizes = tally.sum(axis=1, keepdims=True)
-        for own in np.eye(2)[:, :, None, None]:
-            table = _posterior(
-                np.maximum(tally - own, 0), np.maximum(sizes - own, 0), self.smoothing
-            )
+        # The row itself comes off the counts: first as one without the label, then as one with it.
+        for itself in np.eye(2)[:, :, None, None]:
+            table = _posterior((tally - itself).clip(0), (sizes - itself).clip(0), self.smoothing)
             scores.append(look_up(table, self._votes)[1])
         return np.where(labels, scores[1], scores[0])
 

@@ -18,6 +18,9 @@ _PASSES_A_CHECK = 3
 _SWEEPS_A_ROW = 3
 _PASSES_A_MOMENTUM_STEP = 6
 _WARM_UP_PASSES = 24
+# An imbalance lags if a pass leaves this share of it, and matters above that share of ``tol``.
+_LAGGING, _NOTABLE = 0.7, 0.3
+_PENALTY_GROWTH, _PENALTY_RANGE = 1.5, 1000
 # With huge kernel values, margins just short of 1 cost far more than scaling w up to meet them.
 _SCALINGS = 1 + np.array([0, 1e-7, 1e-6, 1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2])
 
@@ -182,10 +185,10 @@ class _Solver:
         """A rare label's bias has far to go on a small imbalance: raise the penalty if it lags."""
         now, last, penalty = self.state.imbalance, self.last_imbalance, self.state.penalty
         self.state.biases[:] += penalty * now
-        lags = (now * last > 0) & (np.abs(now) > 0.7 * np.abs(last))
-        penalty[lags & (np.abs(now) > 0.3 * tol * self._beta_norm())] *= 1.5
+        lags = (now * last > 0) & (np.abs(now) > _LAGGING * np.abs(last))
+        penalty[lags & (np.abs(now) > _NOTABLE * tol * self._beta_norm())] *= _PENALTY_GROWTH
         penalty[now * last < 0] /= 2
-        np.clip(penalty, self.least_penalty, 1000 * self.least_penalty, out=penalty)
+        np.clip(penalty, self.least_penalty, _PENALTY_RANGE * self.least_penalty, out=penalty)
         last[:] = now
 
     def momentum_step(self) -> None:

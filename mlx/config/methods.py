@@ -51,9 +51,10 @@ def build_editor(method: str, params: dict[str, Any], dataset: Dataset) -> Any:
     """An editor for a whole dataset, whose text has been through ``features_of``."""
     accepted = signature("editor", method)
     known = [*defaults("editor", method), *sorted(accepted.keys() & {"scale", "random_state"})]
-    for name in params.keys() - set(known):
-        hint = suggestion(name, known) or f" It has {listing(known, 20)}."
-        raise MlxError(f"The {method} editor has no parameter {name!r}.{hint}")
+    for name in params:
+        if name not in known:
+            hint = suggestion(name, known) or f" It has {listing(known, 20)}."
+            raise MlxError(f"The {method} editor has no parameter {name!r}.{hint}")
     if "scale" in accepted:
         params = {"scale": "none" if dataset.text else catalogue_scale(dataset.name)} | params
     editor = estimator_class("editor", method)(nominal=dataset.nominal, **params)

@@ -26,7 +26,8 @@ class OwnFunction:
         arguments = [dense(p.truth).astype(int), dense(p.predicted).astype(int)]
         try:
             taken = inspect.signature(function).parameters.values()
-            needed = [p for p in taken if p.default is p.empty and p.kind < p.VAR_POSITIONAL]
+            positional = [arg for arg in taken if arg.kind < arg.VAR_POSITIONAL]
+            needed = [arg for arg in positional if arg.default is arg.empty]
             names = [parameter.name for parameter in taken]
             if len(needed) > 2 or "scores" in names:
                 if p.scores is None or not p.has_every_score:
@@ -34,7 +35,9 @@ class OwnFunction:
                 scores = p.scores.copy()
                 if p.unknown is not None:
                     scores[p.unknown] = scores.min()
-                arguments[1 if names[1:] == ["scores"] else 2 :] = [scores]
+                if names[1:] == ["scores"]:
+                    arguments.pop()
+                arguments.append(scores)
             value = float(function(*arguments))
         except (Exception, SystemExit) as error:
             raise MlxError(

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone, is_regressor
 
+from mlx.base.parameters import takes_any_keyword
 from mlx.classifiers.thresholds import Thresholded
 from mlx.config.methods import defaults, estimator_class, signature
 from mlx.config.user_code import UserCode, describe_failure
@@ -152,8 +153,8 @@ def _construct(code: UserCode, role: str, params: dict[str, Any]) -> Any:
         if not hasattr(cls, needed):
             raise MlxError(f"{code.name} is no {role}: it has no {needed} method.")
     known = inspect.signature(cls).parameters
-    if not any(parameter.kind == parameter.VAR_KEYWORD for parameter in known.values()):
-        for name in params.keys() - known.keys():
+    for name in params:
+        if name not in known and not takes_any_keyword(cls):
             raise MlxError(f"{code.name} has no parameter {name!r}.{suggestion(name, known)}")
     try:
         estimator = clone(cls(**params))

@@ -51,10 +51,11 @@ def expand_methods(file: ConfigFile, role: str) -> list[MethodSpec]:
                 raise error((*here, "tune"), f"{size:,} settings are over the limit of {most:,}.")
             with file.blaming(here):
                 spec.build()
-            for key, values in spec.tune.items() if number == 0 or spec.base else ():
-                with file.blaming((*here, "tune", key)):
-                    for value in values:
-                        spec.build({key: value})
+            if number == 0 or spec.base:
+                for key, values in spec.tune.items():
+                    with file.blaming((*here, "tune", key)):
+                        for value in values:
+                            spec.build({key: value})
     return list(specs.values())
 
 
@@ -136,7 +137,7 @@ def _expand(file: ConfigFile, role: str, entry: MethodEntry, here: Location) -> 
         swept = {key: shown(v) if names_class(v) else v for key, v in swept.items()}
         spec = MethodSpec(role, method, name, ours, swept, tune, user_class, theirs, base)
         written = [value["class"] for value in ours.values() if names_class(value)]
-        spec = replace(spec, value_classes=tuple(value_classes[one] for one in written))
+        spec = replace(spec, value_classes=tuple(value_classes[path] for path in written))
         if base:
             which = {"base": base.entry} if len(entry.base) > 1 else {}
             spec = replace(
@@ -183,7 +184,8 @@ def _bases(
     specs = []
     for position, base in enumerate(entry.base or [_DEFAULT_ENTRY]):
         place = (*here, "base", position) if len(entry.base) > 1 else (*here, "base")
-        for key in (given.keys() & (base.model_extra or {}).keys()) | (tune.keys() & base.tune):
+        if twice := (given.keys() & (base.model_extra or {}).keys()) | (tune.keys() & base.tune):
+            key = min(twice)
             raise file.document.error((*place, key), f"{BASE}{key} is given too. Keep one.")
         merged = base.model_copy(update=given | {"tune": base.tune | tune})
         specs += _with_thresholds(file, merged, place, "own")
@@ -229,5 +231,6 @@ def _check_parameters(
             raise error(place, unknown_key(key, [*known, "name", "tune", "threshold"]))
         elif key in entry.params:
             raise error(place, "this parameter is also in `params`. Keep one of them.")
-    for key in entry.tune.keys() & (given.keys() | entry.params.keys()):
-        raise error((*here, "tune", key), "this parameter is also given a value. Keep one of them.")
+    if twice := entry.tune.keys() & (given.keys() | entry.params.keys()):
+        place = (*here, "tune", min(twice))
+        raise error(place, "this parameter is also given a value. Keep one of them.")

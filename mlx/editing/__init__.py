@@ -1,4 +1,4 @@
-"""Editors: they take mislabelled rows out of a training set."""
+"""Editors: they remove, relabel or resample the rows of a training set."""
 
 import lazy_loader
 

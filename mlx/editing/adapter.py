@@ -99,11 +99,10 @@ class ScikitEditor(Editor):
         source, labels = source[order], labels[order]
         self.sample_indices_ = source
         self._judge(targets, labels)
-        X = (
-            self._recoded(returned, given, table, coding)
-            if self.recodes_
-            else take_rows(rows.X, source)
-        )
+        if self.recodes_:
+            X = self._recoded(returned, given, table, coding)
+        else:
+            X = take_rows(rows.X, source)
         edited = rows.resampled(X, targets.restore(labels), source)
         if as_nan is None:
             return edited
@@ -143,8 +142,8 @@ class ScikitEditor(Editor):
             )
         return points
 
-    def _fault(self, what: str) -> MlxError:
-        return MlxError(f"{type(self.estimator).__name__}.fit_resample {what}.")
+    def _fault(self, complaint: str) -> MlxError:
+        return MlxError(f"{type(self.estimator).__name__}.fit_resample {complaint}.")
 
     def _run(
         self, given: Matrix, targets: Targets, as_nan: Array | None
@@ -153,9 +152,9 @@ class ScikitEditor(Editor):
         y = targets.restore(targets.matrix)
         y = with_nan(y.astype(int), as_nan) if targets.multilabel else y
         returned, answer = self.estimator_.fit_resample(acceptable(given, self.estimator_), y)
-        answer, still_unknown = (
-            (dense(answer), None) if as_nan is None else split_unknown(dense(answer))
-        )
+        answer, still_unknown = dense(answer), None
+        if as_nan is not None:
+            answer, still_unknown = split_unknown(answer)
         known = (0, 1) if targets.multilabel else targets.classes
         if answer.ndim != y.ndim or answer.shape[1:] != y.shape[1:]:
             raise self._fault(f"returned labels of the shape {answer.shape}, given {y.shape}")
@@ -172,12 +171,13 @@ class ScikitEditor(Editor):
 
     def _sources(self, given: Matrix, labels: Array, returned: Matrix, new_labels: Array) -> Array:
         if returned is None or hasattr(self.estimator_, "sample_indices_"):
-            own = np.asarray(getattr(self.estimator_, "sample_indices_", ()))
-            if own.dtype.kind not in "iu" or own.shape != (len(new_labels),):
+            stated = np.asarray(getattr(self.estimator_, "sample_indices_", ()))
+            if stated.dtype.kind not in "iu" or stated.shape != (len(new_labels),):
                 raise self._fault("must set sample_indices_ to a position for each returned row")
-            if len(strays := own[(own < (0 if returned is None else -1)) | (own >= len(labels))]):
+            lowest = 0 if returned is None else -1
+            if len(strays := stated[(stated < lowest) | (stated >= len(labels))]):
                 raise self._fault(f"has {strays[0]} in sample_indices_, for {len(labels)} rows")
-            return own.astype(int)
+            return stated.astype(int)
         source = _matched(given, labels, returned, new_labels)
         only_recoded = (source < 0).any() and np.array_equal(labels, new_labels)
         return np.arange(len(labels)) if only_recoded else source

@@ -79,7 +79,8 @@ class Editor(FeatureEstimator):
         ----------
         X : array, sparse matrix or data frame of shape (rows, features)
         y : array of shape (rows,) of classes, or (rows, labels) of 0 and 1
-            NaN marks an unknown cell. Unless it is filled, it is judged as off and stays NaN.
+            NaN marks an unknown cell. Unless it is filled, it stays NaN, and is judged as off,
+            which is how a classifier will learn it.
         """
         edited = self.edit_rows(Rows(X, y))
         return edited.X, with_nan(edited.y, edited.unknown)

@@ -23,8 +23,10 @@ from mlx.validation.out_of_sample import (
 
 # The places of some predictors in ``Predictors.of``.
 PRIOR, VOTES, SCORE = 1, 2, 3
+# A feature that at most this share of the rows has is a keyword.
 _RARE_FEATURE = 0.2
-_NEIGHBORS = 20
+# Beside the neighbours, the prior votes with this weight.
+_NEIGHBORS, _PRIOR_VOTE = 20, 0.2
 # Heavier than predicting would want: a smooth fit learns less of the wrong labels.
 _RIDGE_PENALTY = 1.0
 _EXACT_RIDGE_ROWS = 8000
@@ -48,7 +50,9 @@ def keyword_shares(values: Matrix, labels: Array, folds: InnerFolds) -> Array | 
         totals = known.sum(axis=0) + (2 - own)
         filled = np.flatnonzero(np.diff(asked.indptr))
         highest = np.zeros((len(test), labels.shape[1]), np.float32)
-        for label, column in enumerate(labels.T if len(filled) else ()):
+        if not len(filled):
+            return highest
+        for label, column in enumerate(labels.T):
             together = known.T @ column[train].astype(np.float32)
             own_part = np.repeat(own * column[test].astype(np.float32), np.diff(asked.indptr))
             each = (together[asked.indices] - own_part) / totals[asked.indices]
@@ -66,12 +70,13 @@ class Evidence:
     """
 
     def __init__(self, editor: NeighborSettings, rows: Rows) -> None:
-        self._table, self._scale, self._seed = rows.X, editor.scale, editor.random_state
+        self._table, self._scale, self.seed = rows.X, editor.scale, editor.random_state
+        self.settings = [getattr(editor, name) for name in NeighborSettings.rules]
         self._neighborhood = Neighborhood(editor, rows.X)
         self._cosine = editor.distance == "cosine"
         smoothed = editor.nominal_distance == "kdtm" and rows.X.nominal.any()
         self._coding: Coding = "smoothed" if smoothed else "overlap"
-        self._rows, self.folds = rows, InnerFolds.for_every_row(rows, self._seed)
+        self._rows, self.folds = rows, InnerFolds.for_every_row(rows, self.seed)
 
     @cached_property
     def points(self) -> Matrix:
@@ -93,12 +98,12 @@ class Evidence:
             return KernelRidge(
                 self.points if among is None else self.points[among],
                 self._cosine,
-                self._seed,
+                self.seed,
                 penalty=_RIDGE_PENALTY,
                 cholesky_rows=_EXACT_RIDGE_ROWS,
             )
 
-        settings = (self._scale, self._coding, self._cosine, self._seed)
+        settings = (self._scale, self._coding, self._cosine, self.seed)
         return shared(build, "ridge", self._table, settings, among)
 
     @cached_property
@@ -122,7 +127,7 @@ class Evidence:
             return self.ridge(among[train]).fit(targets[train])[1].predict(self.points[among[test]])
 
         own, model, _ = self.ridge(among).fit(targets)
-        folds = InnerFolds.for_every_row(self._rows.take(among), self._seed)
+        folds = InnerFolds.for_every_row(self._rows.take(among), self.seed)
         estimates = model.predict(self.points)
         estimates[among] = in_row_order(out_of_sample(folds, fit_and_score, lambda: own))
         return estimates
@@ -175,10 +180,10 @@ class Predictors:
         prior = (self._positives - own * self.labels[rows] + 0.5) / (self._total - own + 1)
         prior = prior.astype(np.float32)
         weights = self.neighbor_weights(rows)
-        votes = 0.2 * prior
+        votes = _PRIOR_VOTE * prior
         for weight, neighbor in zip(weights.T, self.neighbors[rows].T, strict=True):
             votes += weight[:, None] * self.labels[neighbor]
-        votes /= weights.sum(axis=1, keepdims=True) + 0.2
+        votes /= weights.sum(axis=1, keepdims=True) + _PRIOR_VOTE
         scores = self.scores[rows]
         predictors = [
             np.ones_like(scores),

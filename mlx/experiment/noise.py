@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.parameters import SHARE, Rule, number, one_of
+from mlx.base.parameters import SHARE, Rule, number, one_of, takes_any_keyword
 from mlx.base.unknown import split_unknown, with_nan
 from mlx.errors import MlxError
 from mlx.runtime.threads import row_blocks
@@ -149,7 +149,7 @@ def function_arguments(
     named = dict(parameters)
     if rate is not None or ("rate" in taken and taken["rate"].default is inspect.Parameter.empty):
         named["rate"] = rate
-    if "rng" in taken or any(one.kind == one.VAR_KEYWORD for one in taken.values()):
+    if "rng" in taken or takes_any_keyword(function):
         named["rng"] = rng
     return (), named
 
@@ -178,11 +178,8 @@ def _by_function(
             raise MlxError(f"{name} must return {letter} in the shape {old.shape}, but gave {got}.")
     new_Y, hidden = split_unknown(new_Y)
     if not np.isin(new_Y, np.arange(2 if Y.ndim == 2 else n_labels)).all():
-        allowed = (
-            "0 and 1, or NaN for unknown"
-            if Y.ndim == 2
-            else f"the class numbers 0 to {n_labels - 1}"
-        )
+        classes = f"the class numbers 0 to {n_labels - 1}"
+        allowed = "0 and 1, or NaN for unknown" if Y.ndim == 2 else classes
         raise MlxError(f"{name} must return a Y that holds only {allowed}.")
     moved = np.zeros(len(Y), bool)
     if new_X is not X:

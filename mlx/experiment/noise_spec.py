@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
+from mlx.base.parameters import takes_any_keyword
 from mlx.config.sections import ConfigFile, NoiseEntry, unknown_key
 from mlx.config.sweeps import sweep_values
 from mlx.config.user_code import UserCode
@@ -47,7 +48,7 @@ class NoiseSpec:
         return tuple(part for part in parts if part)
 
     @property
-    def weight(self) -> tuple[Any, ...]:
+    def severity(self) -> tuple[Any, ...]:
         """Orders settings from none to the heaviest, as far as their numbers tell."""
         numbers = [value for value in self.parameters.values() if isinstance(value, int | float)]
         return self.kind != "none", self.rate or 0, *numbers
@@ -153,9 +154,8 @@ def _check_call(code: UserCode, has_rate: bool, given: dict[str, Any]) -> None:
     function = code.load()
     signature = inspect.signature(function)
     known = list(signature.parameters)[2:]
-    takes_any = any(one.kind == one.VAR_KEYWORD for one in signature.parameters.values())
     for name in given:
-        if name == "rng" or not (takes_any or name in known):
+        if name == "rng" or not (name in known or takes_any_keyword(function)):
             raise MlxError(f"{code.name} has no parameter {name!r}.{suggestion(name, known)}")
     rate = signature.parameters.get("rate")
     if not (has_rate or given) and rate and rate.default is rate.empty:

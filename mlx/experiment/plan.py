@@ -105,7 +105,7 @@ class Study:
             data = self._load(entry)
             if data.name in self.tasks:
                 raise MlxError(f"two datasets are called {data.name!r}. Give one of them a `name`.")
-            unfit = [one.kind for one in self.noises[position] if one.kind in MULTILABEL_KINDS]
+            unfit = [spec.kind for spec in self.noises[position] if spec.kind in MULTILABEL_KINDS]
             if unfit and not data.multilabel:
                 raise MlxError(
                     f"`{unfit[0]}` noise needs multi-label data; {data.name} is single-label."
@@ -191,9 +191,9 @@ def _splitter(data: Dataset, validation: Validation) -> Splitter:
     if name is None:
         return Splitter(stratify=validation.stratify)
     cells = data.aside[name]
-    for row in np.flatnonzero(cells == ""):
+    if len(blank := np.flatnonzero(cells == "")):
         raise MlxError(
-            f"data row {row + 1} of {data.name} has nothing in the {validation.kind} column "
+            f"data row {blank[0] + 1} of {data.name} has nothing in the {validation.kind} column "
             f"{name!r}. Fill it in, or leave the row out."
         )
     column = read_times(cells) if validation.time else np.unique(cells, return_inverse=True)[1]

@@ -32,7 +32,7 @@ def contenders(
         raise MlxError(f"The config has no dataset {dataset!r}.{hint}")
     editors, classifiers = _named(study.editors, editor), _named(study.classifiers, classifier)
     task = study.tasks[dataset or next(iter(study.tasks))]
-    noise = min(task.noises, key=lambda noise: noise.weight)
+    noise = min(task.noises, key=lambda noise: noise.severity)
     jobs = [
         job
         for job in study.jobs
@@ -58,6 +58,5 @@ def winner(combinations: list[list[Job]], outcomes: Outcomes, metric: str) -> tu
     if not means:
         cause = next(iter(outcomes.failed.values()), f"No fold defines {metric}.")
         raise MlxError(f"No combination has a complete result, so there is no winner. {cause}")
-    return (max if outcomes.study.metrics[metric].higher_is_better else min)(
-        means, key=lambda pair: pair[1]
-    )
+    best = max if outcomes.study.metrics[metric].higher_is_better else min
+    return best(means, key=lambda pair: pair[1])

@@ -220,11 +220,11 @@ class Task:
     def jobs(self, editor: MethodSpec, classifier: MethodSpec, folds: list[Fold]) -> list[Job]:
         """The jobs of one combination. A key leaves out whatever cannot change the record."""
         rule = classifier.threshold if self.data.multilabel else "own"
-        inner = (self.tuning_folds, *vars(self.data.splitter).values())
+        splitter = vars(self.data.splitter).values()
         metric = getattr(self.metric.function, "code", self.metric.name)
         fit: list[Any] = [spec.identity(self.distance) for spec in (editor, classifier)]
         if editor.tune or classifier.tune:
-            fit.append(fingerprint(inner[0], metric, *inner[1:]))
+            fit.append(fingerprint(self.tuning_folds, metric, *splitter))
             if editor.is_fitted_here:
                 # Stored jobs without this mark were tuned on rows that had been edited already.
                 fit.append("edits inner folds")
@@ -237,7 +237,7 @@ class Task:
             fit.append(self.data.splitter)
         cut: list[Any] = [] if rule == "own" else [rule]
         if is_learned(rule):
-            cut += inner
+            cut += [self.tuning_folds, *splitter]
         if rule in ("tuned", "per-label"):
             cut.append(metric)
         fit_key, jobs = fingerprint(*fit), []

@@ -1,5 +1,6 @@
 """Kernel ridge regression with leave-one-out predictions, exact or of low rank."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -211,10 +212,9 @@ class KernelRidge:
             fitted = self._basis[rows] @ (self._shrinkage[choice, :, None] * loadings)
             return (targets[rows] - fitted) / (1 - self._leverage[choice, rows, None])
 
-        trial = slice(None, None, -(-len(targets) // EXACT_ROWS))
-        best = int(
-            np.argmin([np.square(errors(i, trial)).mean() for i in range(len(self._penalties))])
-        )
+        trial = slice(None, None, math.ceil(len(targets) / EXACT_ROWS))
+        losses = [np.square(errors(choice, trial)).mean() for choice in range(len(self._penalties))]
+        best = int(np.argmin(losses))
         residuals, penalty = errors(best, slice(None)), self._penalties[best]
         if self._to_centres is None:
             return residuals, residuals * (1 - self._leverage[best, :, None]) / penalty, penalty

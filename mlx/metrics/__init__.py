@@ -71,10 +71,8 @@ def evaluate(
     if conventions not in CONVENTIONS:
         raise MlxError(f"conventions must be one of {listing(CONVENTIONS)}; got {conventions!r}.")
     labels = _column_names(truth) or _column_names(predicted)
-    predicted, scores = (
-        _in_order(predicted, labels, "predicted"),
-        _in_order(scores, labels, "scores"),
-    )
+    predicted = _in_order(predicted, labels, "predicted")
+    scores = _in_order(scores, labels, "scores")
     truth, unknown = split_unknown(truth)
     truth, predicted = _as_matrix(truth), _as_matrix(predicted)
     multilabel = truth.ndim == 2
@@ -98,9 +96,8 @@ def evaluate(
             )
     weights = None
     if training_labels is not None:
-        training = _as_matrix(
-            split_unknown(_in_order(training_labels, labels, "training_labels"))[0]
-        )
+        training, _ = split_unknown(_in_order(training_labels, labels, "training_labels"))
+        training = _as_matrix(training)
         if training.shape[1:] != truth.shape[1:] or 0 in training.shape:
             raise MlxError(
                 f"training_labels must be a matrix of {truth.shape[1]} labels; "

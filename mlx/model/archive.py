@@ -39,14 +39,14 @@ def damaged(path: Path, reason: object) -> MlxError:
 
 def _excess(archive: zipfile.ZipFile, size: int) -> str:
     """Words for what an archive of this size would unpack to, if that is beyond a limit."""
-    for suffix, what, allowed in (
+    for suffix, content, allowed in (
         (".json", "JSON", limits.MODEL_JSON_BYTES + limits.MODEL_JSON_GROWTH * size),
         ("", "data", limits.MODEL_BYTES + limits.MODEL_GROWTH * size),
     ):
-        total = sum(one.file_size for one in archive.infolist() if one.filename.endswith(suffix))
+        total = sum(info.file_size for info in archive.infolist() if info.filename.endswith(suffix))
         if total > allowed:
             return (
-                f"{total / 1e6:,.0f} MB of {what}, and the limit for a file of its size is "
+                f"{total / 1e6:,.0f} MB of {content}, and the limit for a file of its size is "
                 f"{allowed / 1e6:,.0f} MB"
             )
     return ""

@@ -154,11 +154,11 @@ class Encoder:
         if not self._keep_rows and hasattr(value, "without_rows"):
             value = value.without_rows()
         reduced: Any = (*value.__reduce_ex__(2), None, None, None)
-        make, arguments, state, items, entries = reduced[:5]
+        factory, arguments, state, items, entries = reduced[:5]
         if items is not None:
             raise TypeError(f"{type(value).__name__} is a kind of list")
-        is_new = make is copyreg.__newobj__  # type: ignore[attr-defined]
-        call = arguments if is_new else (make, *arguments)
+        is_new = factory is copyreg.__newobj__  # type: ignore[attr-defined]
+        call = arguments if is_new else (factory, *arguments)
         if _is_in(_module_of(type(value)), ("mlx",)) and isinstance(state, dict):
             state = {
                 name: attribute
@@ -182,7 +182,7 @@ class Decoder:
 
     def __init__(self, arrays: list[Array], trusted: bool, keep_rows: bool = True) -> None:
         self._arrays, self._trusted, self._keep_rows = arrays, trusted, keep_rows
-        self._made: dict[int, Any] = {}
+        self._decoded: dict[int, Any] = {}
 
     def decode(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -208,23 +208,23 @@ class Decoder:
                     raise Outdated(f"this release of mlx has no {content!r}")
                 return cls
             case "csr":
-                made = sparse.csr_array(*self.decode(content))
-                made.check_format()  # Compiled loops trust the indices.
+                decoded = sparse.csr_array(*self.decode(content))
+                decoded.check_format()  # Compiled loops trust the indices.
             case "regression":
                 from sklearn.linear_model import LogisticRegression
 
                 params, learned = self.decode(content)
-                vars(made := LogisticRegression(**params)).update(learned)
+                vars(decoded := LogisticRegression(**params)).update(learned)
             case "again":
-                return self._made[content]
+                return self._decoded[content]
             case "array":
-                made = self._arrays[content]
+                decoded = self._arrays[content]
             case "objects":
-                made = np.fromiter(self.decode(content), object).reshape(node["shape"])
+                decoded = np.fromiter(self.decode(content), object).reshape(node["shape"])
             case _:
                 return self._object(kind, node, *content)
-        self._made[node["number"]] = made
-        return made
+        self._decoded[node["number"]] = decoded
+        return decoded
 
     def _named(self, module: str, name: str) -> Any:
         # Importing a module runs it, so the name is checked first.
@@ -241,21 +241,23 @@ class Decoder:
         raise ValueError(f"it names {module}.{name}")
 
     def _object(self, kind: str, node: Any, call: Any, state: Any, entries: Any) -> Any:
-        make, *arguments = self.decode(call)
-        if not (self._trusted or is_safe(make)):
+        factory, *arguments = self.decode(call)
+        if not (self._trusted or is_safe(factory)):
             raise ValueError("it calls an object")
-        made = make.__new__(make, *arguments) if kind == "new" else make(*arguments)
-        stored, current = node.get("version", 1), _state_version(type(made))
+        decoded = factory.__new__(factory, *arguments) if kind == "new" else factory(*arguments)
+        stored, current = node.get("version", 1), _state_version(type(decoded))
         if stored > current or (stored < current and self._keep_rows):
-            raise Outdated(f"another release of mlx stored the state of its {type(made).__name__}")
-        if isinstance(made, Estimator):
+            raise Outdated(
+                f"another release of mlx stored the state of its {type(decoded).__name__}"
+            )
+        if isinstance(decoded, Estimator):
             # A parameter that is newer than the file takes its default.
-            usual = inspect.signature(type(made)).parameters.values()
-            made.__dict__.update({p.name: p.default for p in usual if p.default is not p.empty})
+            usual = inspect.signature(type(decoded)).parameters.values()
+            decoded.__dict__.update({p.name: p.default for p in usual if p.default is not p.empty})
         # Before its state, which may lead back to it.
-        self._made[node["number"]] = made
+        self._decoded[node["number"]] = decoded
         if (state := self.decode(state)) is not None:
-            (getattr(made, "__setstate__", None) or vars(made).update)(state)
+            (getattr(decoded, "__setstate__", None) or vars(decoded).update)(state)
         for key, value in self.decode(entries).items():
-            made[key] = value
-        return made
+            decoded[key] = value
+        return decoded

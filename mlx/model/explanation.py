@@ -27,10 +27,8 @@ def expected_accuracy(predicted: Matrix, chances: Matrix) -> Array:
     That is the expected size of the intersection of the true and the predicted set over that of
     their union. For a row with no predicted label, it is the chance that it has none.
     """
-    predicted, chances = (
-        sparse.csr_array(predicted),
-        sparse.csr_array(chances, dtype=float).maximum(0),
-    )
+    predicted = sparse.csr_array(predicted)
+    chances = sparse.csr_array(chances, dtype=float).maximum(0)
     hits, n_predicted = (chances * predicted).sum(axis=1), predicted.sum(axis=1)
     union = n_predicted + chances.sum(axis=1) - hits
     absent = chances.copy()
@@ -69,19 +67,18 @@ def _omissions(rows: Dataset, row: int) -> Iterator[_Omission]:
     is_present = ~np.isnan(cells) & (cells != 0) if is_sparse(rows.X) else ~np.isnan(cells)
     for place in np.flatnonzero(is_present).tolist():
         name, categories = rows.features[place].name, rows.features[place].categories
-        yield _Omission(
-            row, f"{name}={categories[int(cells[place])]}" if categories else name, place
-        )
+        reason = f"{name}={categories[int(cells[place])]}" if categories else name
+        yield _Omission(row, reason, place)
 
 
 def _less(rows: Dataset, omissions: list[_Omission]) -> Dataset:
     """A row for each omission. A sparse feature becomes 0, and any other missing."""
-    varied = replace(rows.take(np.array([one.row for one in omissions])), vectors={})
-    for place, one in enumerate(omissions):
-        if one.feature is None:
-            varied.aside[one.column][place] = one.text
+    varied = replace(rows.take(np.array([omission.row for omission in omissions])), vectors={})
+    for place, omission in enumerate(omissions):
+        if omission.feature is None:
+            varied.aside[omission.column][place] = omission.text
         else:
-            varied.X[place, one.feature] = 0 if is_sparse(varied.X) else np.nan
+            varied.X[place, omission.feature] = 0 if is_sparse(varied.X) else np.nan
     return varied
 
 
@@ -108,14 +105,13 @@ def reasons(
     names = rows.label_names
     why: list[dict[str, list[str]]] = [{names[label]: [] for label in own} for own in labels]
     for batch in _batches(rows, np.flatnonzero(np.diff(predicted.indptr))):
-        lowered, owners = score(_less(rows, batch)), np.array([one.row for one in batch])
+        lowered, owners = score(_less(rows, batch)), np.array([omission.row for omission in batch])
         for row in np.unique(owners):
             own = np.flatnonzero(owners == row)
             falls = dense(scores[[row]][:, labels[row]]) - dense(lowered[own][:, labels[row]])
             for label, fall in zip(labels[row], falls.T, strict=True):
                 strongest = np.argsort(-fall, kind="stable")[:_REASONS]
                 strongest = strongest[fall[strongest] > max(_WEAKEST * fall.max(), 1e-12)]
-                why[row][names[label]] = list(
-                    dict.fromkeys(batch[n].reason for n in own[strongest])
-                )
+                named = (batch[place].reason for place in own[strongest])
+                why[row][names[label]] = list(dict.fromkeys(named))
     return why

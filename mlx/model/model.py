@@ -1,7 +1,7 @@
 """The one place where the stages that learn are put in order."""
 
 from copy import copy
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from os import PathLike
 from pathlib import Path
 from time import perf_counter
@@ -50,6 +50,7 @@ def _adapted(stage: Any, seed: int | None) -> Any:
     return ScikitClassifier(stage, multilabel="native", scale="none", random_state=seed)
 
 
+@dataclass(eq=False, repr=False)
 class Model(DelegatingClassifier):
     """All that is learned from labelled rows: columns, text features, editor, classifier, cuts.
 
@@ -96,28 +97,16 @@ class Model(DelegatingClassifier):
 
     rules: ClassVar = {**Thresholded.rules, "scale": SCALE | UNSET, "keep_rows": BOOLEAN}
 
-    def __init__(
-        self,
-        classifier: Any,
-        editor: Any = None,
-        threshold: str | float | dict[str, float] = "own",
-        *,
-        tune: dict[str, list[Any]] | None = None,
-        metric: str | Metric = "accuracy",
-        folds: int = 3,
-        scale: str | None = None,
-        random_state: int | None = 0,
-        keep_rows: bool = True,
-    ) -> None:
-        self.classifier = classifier
-        self.editor = editor
-        self.threshold = threshold
-        self.tune = tune
-        self.metric = metric
-        self.folds = folds
-        self.scale = scale
-        self.random_state = random_state
-        self.keep_rows = keep_rows
+    classifier: Any
+    editor: Any = None
+    threshold: str | float | dict[str, float] = "own"
+    _: KW_ONLY
+    tune: dict[str, list[Any]] | None = None
+    metric: str | Metric = "accuracy"
+    folds: int = 3
+    scale: str | None = None
+    random_state: int | None = 0
+    keep_rows: bool = True
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a ``Dataset``, or from features and labels as any classifier takes them."""

@@ -4,6 +4,7 @@ import inspect
 from typing import Any
 
 from mlx.base.estimator import Estimator
+from mlx.base.parameters import takes_any_keyword
 from mlx.errors import warn
 
 _CLASS = "estimator class"
@@ -50,12 +51,11 @@ def built(recipe: Any) -> Any:
     else:
         return _each(built, recipe)
     known = inspect.signature(cls).parameters
-    takes_any = any(one.kind is one.VAR_KEYWORD for one in known.values())
     kept = {}
     for name, value in params.items():
         if name.startswith("_") or (isinstance(value, str) and value in _PLACEHOLDERS):
             continue
-        if name in known or takes_any:
+        if name in known or takes_any_keyword(cls):
             kept[name] = built(value)
         else:
             warn(

@@ -1,5 +1,6 @@
 """A quick, inexact pass that finds every training row that could be among a query's nearest."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ class Screen:
         # The k-th smallest of the groups' minima is no less than the k-th smallest distance, so
         # one pass over the products bounds the search, and few groups need a second look.
         depth = max(1, int(np.sqrt(self.n_rows / k) / 2))
-        n_groups = -(-self.n_rows // depth)
+        n_groups = math.ceil(self.n_rows / depth)
         rough = np.empty((depth * n_groups, n_queries), self.dtype)
         self._fill(queries, rough[: self.n_rows])
         rough[self.n_rows :] = np.inf

@@ -24,6 +24,11 @@ class FeatureMatrix:
     values: Matrix
     nominal: Array
 
+    @classmethod
+    def numeric(cls, values: Matrix) -> Self:
+        """A table with no nominal column."""
+        return cls(values, np.zeros(values.shape[1], bool))
+
     def __len__(self) -> int:
         return self.values.shape[0]
 

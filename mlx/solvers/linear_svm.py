@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.special import logit
 
 from mlx.base.arrays import Array, Matrix
+from mlx.base.targets import smoothed_frequency
 from mlx.runtime.compiled import compiled
 from mlx.runtime.threads import map_blocks
 
@@ -16,7 +17,7 @@ _EPOCHS, _MOST_EPOCHS = 5, 30
 # Small data gets more epochs, up to this many steps.
 _STEPS = 10_000
 _LABELS_AT_ONCE = 64
-_INTERCEPT_VARIANCE = 0.3
+_INTERCEPT_VARIANCE, _LEAST_TERM_VARIANCE = 0.3, 0.02
 
 
 @compiled
@@ -59,7 +60,9 @@ def _descend(
             duals[row, label], steps[label] = new_dual, sign * (new_dual - dual)
             intercepts[label] += _INTERCEPT_VARIANCE * steps[label]
             moved |= new_dual != dual
-        for cell in range(first, last if moved else first):
+        if not moved:
+            continue
+        for cell in range(first, last):
             value, column = cells[cell], indices[cell]
             for label in range(n_labels):
                 weights[column, label] += value * steps[label] * variances[column, label]
@@ -74,12 +77,12 @@ def _variances(points: Matrix, n_terms: int, labels: Array) -> Array:
     variances[n_terms:] = 1
     if not n_terms:
         return variances
-    prior = ((labels.sum(axis=0) + 0.5) / (len(labels) + 1)).astype(np.float32)
+    prior = smoothed_frequency(labels).astype(np.float32)
     odds_against, log_odds = (1 - prior) / prior, logit(prior)
 
     def relative(hits: Array, rows: Array, label: Array | slice) -> Array:
         ratio = np.abs(np.log((hits + 1) / (rows - hits + odds_against[label])) - log_odds[label])
-        return ratio * np.sqrt(ratio) + 0.02
+        return ratio * np.sqrt(ratio) + _LEAST_TERM_VARIANCE
 
     rows = np.bincount(points.indices, minlength=n_terms)[:n_terms].astype(np.float32)
     # Most terms never meet a label, and then only their number of rows matters.

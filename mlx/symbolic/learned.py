@@ -72,7 +72,8 @@ class LearnedEmbedding:
         def embed() -> FeatureMatrix:
             spans = row_blocks(len(table), len(self._one_hot.source), cells=2**22)
             blocks = (self._one_hot.transform(table.take(np.r_[rows])) for rows in spans)
-            points = np.vstack([b if self._map is None else b @ self._map for b in blocks])
-            return FeatureMatrix(points, np.zeros(points.shape[1], bool))
+            if self._map is not None:
+                blocks = (block @ self._map for block in blocks)
+            return FeatureMatrix.numeric(np.vstack(list(blocks)))
 
         return shared(embed, "learned points", self._key, table)

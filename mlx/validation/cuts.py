@@ -18,7 +18,8 @@ from mlx.metrics.table import TABLE, Metric, Predictions
 LEARNED_RULES = ("tuned", "per-label", "cardinality")
 # A cut of its own would fit the chance scores of a rarer label's few rows.
 _FEWEST_ROWS = 10
-_TRIALS = 48
+# The coarse grid: so many cuts, which pass between these multiples of the true number of labels.
+_TRIALS, _TRIAL_RANGE = 48, (1 / 8, 6)
 _PRECISION_RULE = re.compile(r"precision (0\.\d+)")
 # A precision counts as shown once the tags above a cut are enough to allow this many errors.
 _FEWEST_ERRORS = 5
@@ -141,13 +142,11 @@ def _best_cut(
         best = sorted(place for place, merit in merits.items() if not merit < top)
         return best[len(best) // 2]
 
-    usual = max(truth.sum(), 1) * np.geomspace(1 / 8, 6, _TRIALS)
+    usual = max(truth.sum(), 1) * np.geomspace(*_TRIAL_RANGE, _TRIALS)
     coarse = np.searchsorted(passing, [0, *usual, passing[-1]]).clip(max=len(cuts) - 1)
     best = best_of(np.arange(len(cuts)) if len(cuts) <= 4 * _TRIALS else coarse)
-    low, high = (
-        coarse[coarse < best].max(initial=0),
-        coarse[coarse > best].min(initial=len(cuts) - 1),
-    )
+    low = coarse[coarse < best].max(initial=0)
+    high = coarse[coarse > best].min(initial=len(cuts) - 1)
     return cuts[best_of(np.linspace(low, high, _TRIALS // 2).round().astype(int))]
 
 
@@ -184,9 +183,8 @@ def choose_cuts(rule: str, rows: Rows, scored: Array, scores: Matrix, metric: Me
     elif rule == "cardinality":
         common = _cardinality_cut(truth, unknown, scores, top)
     else:
-        common = _best_cut(
-            truth, unknown, scores, top, TABLE["accuracy"] if metric.ranking else metric
-        )
+        aim = TABLE["accuracy"] if metric.ranking else metric
+        common = _best_cut(truth, unknown, scores, top, aim)
     cuts = LabelCuts(np.full(len(frequency), float(common)), top)
     if rule == "per-label":
         own = np.flatnonzero(truth.sum(axis=0) >= _FEWEST_ROWS)

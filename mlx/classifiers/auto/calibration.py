@@ -7,6 +7,7 @@ from scipy import linalg, optimize
 from scipy.special import expit, logit
 
 from mlx.base.arrays import Array
+from mlx.base.targets import smoothed_frequency
 from mlx.runtime.threads import row_blocks
 from mlx.solvers.logistic import fit_logistic
 
@@ -83,7 +84,7 @@ def blend_weights(scores: Sequence[Array], labels: Array) -> Array:
     # A little is added for each member's own error, so that like members share their weight.
     pooled += identity * least / len(rows)
     products += pooled * (_POOLED_ERROR / least)
-    weights = np.column_stack([_convex_minimum(own) for own in products])
+    weights = np.column_stack([_convex_minimum(of_label) for of_label in products])
     weights[weights.max(axis=1) < _LEAST_WEIGHT] = 0
     return weights / weights.sum(axis=0)
 
@@ -99,7 +100,7 @@ class Calibration:
         self, scores: Sequence[Array], weights: Array, labels: Array, multilabel: bool
     ) -> None:
         self._weights, self._multilabel = weights, multilabel
-        self._prior = logit((labels.sum(axis=0) + 0.5) / (len(labels) + 1))
+        self._prior = logit(smoothed_frequency(labels))
         self._context = np.argsort(-self._prior, kind="stable")[:_CONTEXT_LABELS]
         rows = _sample(labels, _SHARED_CELLS)
         terms = self._shared_terms([member[rows] for member in scores])
@@ -123,8 +124,9 @@ class Calibration:
         soft, gap = _soft_logit(blend), _gap(blend)
         size = np.log(blend.clip(0, 1).sum(axis=1, keepdims=True) + 0.1)
         terms = [np.ones(1), self._prior, blend, soft, gap, size]
-        for member in scores if len(scores) > 1 else ():
-            terms += [_soft_logit(member) - soft, _gap(member) - gap]
+        if len(scores) > 1:
+            for member in scores:
+                terms += [_soft_logit(member) - soft, _gap(member) - gap]
         return terms
 
     def _shared_logits(self, scores: Sequence[Array]) -> Array:

@@ -120,7 +120,7 @@ class AutoClassifier(ProbabilityClassifier):
         with caching(Cache(100 * 2**20)):
             members = members_for(views, labels, multilabel, seed)
             if not self.keep_rows:
-                members = {name: one for name, one in members.items() if name in WITHOUT_ROWS}
+                members = {name: members[name] for name in members if name in WITHOUT_ROWS}
             estimates = self._validate(members, views, folds)
             scored_labels = labels[folds.scored]
             weights = blend_weights(estimates, scored_labels)

@@ -17,7 +17,7 @@ _BY_CUTS = ("hamming_loss", "micro_f1", "macro_f1")
 _LEAST_COVERAGE = 0.1
 
 
-def _value(metric: str, hits: Array, predicted: Array | int, true: Array) -> Array:
+def _row_metric(metric: str, hits: Array, predicted: Array | int, true: Array) -> Array:
     """A row's metric, from the sizes of the two sets and of their intersection."""
     if metric == "subset_accuracy":
         return (hits == predicted) & (hits == true)
@@ -28,13 +28,13 @@ def _value(metric: str, hits: Array, predicted: Array | int, true: Array) -> Arr
 
 def _if_independent(metric: str, ranked: Array) -> Array:
     """(rows, labels + 1): the expected metric of the top 0, 1, 2... labels."""
-    none = np.log1p(-ranked).sum(axis=1, keepdims=True)
+    log_empty = np.log1p(-ranked).sum(axis=1, keepdims=True)
     if metric == "subset_accuracy":
-        values = np.exp(none + logit(ranked).cumsum(axis=1))
+        values = np.exp(log_empty + logit(ranked).cumsum(axis=1))
     else:
         hits = ranked.cumsum(axis=1)
-        values = _value(metric, hits, np.arange(1, ranked.shape[1] + 1), hits[:, -1:])
-    return np.hstack([np.exp(none), values])
+        values = _row_metric(metric, hits, np.arange(1, ranked.shape[1] + 1), hits[:, -1:])
+    return np.hstack([np.exp(log_empty), values])
 
 
 class BestExpectedSet:
@@ -63,13 +63,13 @@ class BestExpectedSet:
         return self._by_label.sum(axis=0)
 
     def _over_known_sets(self, shares: Array, order: Array) -> Array:
-        """The same under these (rows, sets) probabilities, for the labels in ``order``."""
+        """The expected metric of the top labels of ``order``, under (rows, sets) ``shares``."""
         sizes, values = self._sizes, np.empty((len(order), order.shape[1] + 1))
         values[:, 0] = shares @ (sizes == 0)
         top = np.arange(1, order.shape[1] + 1)[:, None]
         for rows in row_blocks(len(order), top.size * len(sizes), cells=2**15):
             hits = self._by_label[order[rows]].cumsum(axis=1)
-            merits = _value(self._metric, hits, top, sizes)
+            merits = _row_metric(self._metric, hits, top, sizes)
             values[rows, 1:] = (merits @ shares[rows, :, None])[:, :, 0]
         return values
 

@@ -20,11 +20,17 @@ from mlx.validation.out_of_sample import InnerFolds, in_row_order, out_of_sample
 # Members that are cubic in the rows and need folds too stop at this many rows.
 _FEW_ROWS = 2500
 _PENALTY_ROWS = 600
-# More terms than this are taken for the vocabulary of free text.
-_WIDE = 2500
+_FREE_TEXT_TERMS = 2500
 _DENSE_CELLS = 50_000_000
 _TREES, _TREE_CELLS, _TREE_LABELS = 100, 100_000, 100
-_NEIGHBORS = 20
+# A split tries this share of the features, up to this many.
+_TRIED_SHARE, _MOST_TRIED = 0.3, 100
+# The farthest neighbour counts exp(-decay) times as much as the nearest.
+_NEIGHBORS, _NEIGHBOR_DECAY = 20, 3
+# A term is rare if at most this share of the rows has it, within these numbers of rows.
+_RARE_SHARE, _RARE_ROWS = 0.015, (10, 100)
+_PRIOR_VOTE = 0.02
+# The search for C takes a step only if that brings the loss under this share of the best.
 _FIRST_C, _C_RANGE, _WORTHWHILE_LOSS = 0.2, (0.01, 20), 0.995
 _SVM_ROWS, _SVM_CLASSES = 4000, 50
 # The members that predict without the training rows.
@@ -152,7 +158,7 @@ class NeighborsMember(Member):
 
     def _shares(self, neighbors: Neighbors) -> Array:
         beyond = neighbors.distances - neighbors.distances[:, :1]
-        weights = np.exp(-3 * beyond / (beyond[:, -1:] + 1e-6))
+        weights = np.exp(-_NEIGHBOR_DECAY * beyond / (beyond[:, -1:] + 1e-6))
         weights /= weights.sum(axis=1, keepdims=True)
         ranked = zip(weights.T, neighbors.indices.T, strict=True)
         return np.asarray(sum(weight[:, None] * self._labels[rows] for weight, rows in ranked))
@@ -169,7 +175,8 @@ class RareTermsMember(Member):
 
     def fit_with_free_scores(self, views: Views, labels: Array) -> Array:
         rows = np.bincount(views.terms.indices, minlength=views.terms.shape[1])
-        self._rare = np.flatnonzero((rows > 1) & (rows <= np.clip(0.015 * len(labels), 10, 100)))
+        most = np.clip(_RARE_SHARE * len(labels), *_RARE_ROWS)
+        self._rare = np.flatnonzero((rows > 1) & (rows <= most))
         points = self._points(views)
         self._by_term, self._labels = points.T.tocsr(), sparse.csr_array(labels, dtype=float)
         return self._shares(points, leave_out=True)
@@ -185,8 +192,8 @@ class RareTermsMember(Member):
             if leave_out:
                 own = np.repeat(np.r_[rows], np.diff(weights.indptr))
                 weights.data[weights.indices == own] = 0
-            votes = (weights @ self._labels).toarray() + 0.02 * prior
-            blocks.append(votes / (weights.sum(axis=1)[:, None] + 0.02))
+            votes = (weights @ self._labels).toarray() + _PRIOR_VOTE * prior
+            blocks.append(votes / (weights.sum(axis=1)[:, None] + _PRIOR_VOTE))
         return np.vstack(blocks)
 
     def predict(self, views: Views) -> Array:
@@ -205,7 +212,7 @@ class TreesMember(Member):
         points, (n_rows, n_labels) = self._points(views), labels.shape
         # A tree holds a number for each node and label, so large data gives smaller samples.
         n_drawn = min(n_rows, CHOLESKY_ROWS, _TREE_CELLS // n_labels)
-        n_tried = min(max(int(0.3 * points.shape[1]), 1), 100)
+        n_tried = min(max(int(_TRIED_SHARE * points.shape[1]), 1), _MOST_TRIED)
 
         def grow(number: int) -> tuple[Any, Array]:
             rng = np.random.default_rng([self._seed, number])
@@ -328,10 +335,10 @@ def members_for(views: Views, labels: Array, multilabel: bool, seed: int) -> dic
     """The members that suit these rows and that their size allows, by name."""
     n_rows, n_labels = labels.shape
     n_terms, n_numbers = views.terms.shape[1], views.numbers.shape[1]
-    has_embedding, is_wide = views.embedding.shape[1] > 0, n_terms > _WIDE
+    has_embedding, is_free_text = views.embedding.shape[1] > 0, n_terms > _FREE_TEXT_TERMS
     members: dict[str, Member] = {"linear SVM": ScaledMember(LinearMember(seed))}
     # On much text a kernel costs more than all else, and adds nothing to the linear SVM.
-    if n_rows <= _FEW_ROWS or not is_wide:
+    if n_rows <= _FEW_ROWS or not is_free_text:
         members["ridge"] = RidgeMember(seed, "all")
     if n_rows <= _FEW_ROWS:
         members["weighted ridge"] = WeightedRidgeMember(seed)
@@ -339,11 +346,11 @@ def members_for(views: Views, labels: Array, multilabel: bool, seed: int) -> dic
         members["ridge on ranks"] = RidgeMember(seed, "ranks")
     if has_embedding and (n_terms or n_numbers):
         members["ridge on the embedding"] = RidgeMember(seed, "embedding")
-    if n_rows <= CHOLESKY_ROWS and (has_embedding or not is_wide):
+    if n_rows <= CHOLESKY_ROWS and (has_embedding or not is_free_text):
         members["neighbours"] = NeighborsMember(seed, "embedding" if has_embedding else "all")
-    if is_wide:
+    if is_free_text:
         members["rare terms"] = RareTermsMember(seed)
-    is_table = not is_wide and not has_embedding
+    is_table = not is_free_text and not has_embedding
     if n_labels <= _TREE_LABELS:
         if is_table and n_rows * n_terms <= _DENSE_CELLS:
             members["trees"] = TreesMember(seed, "all")

@@ -1,5 +1,6 @@
 """The forms in which the members see the features."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -19,7 +20,10 @@ from mlx.preprocessing.space import Space
 _BAG_COLUMNS, _BAG_DENSITY = 100, 0.2
 # In standard deviations.
 _RANGE = (-5, 5)
-_EMBEDDING_DENSITY, _NUMBERS_A_TEXT = 0.9, 20
+# A feature group that is this full, in a sample of the rows, is an embedding.
+_EMBEDDING_DENSITY, _SAMPLED_ROWS = 0.9, 1000
+# It takes this many numeric columns to weigh as much as a text.
+_NUMBERS_A_TEXT = 20
 _QUANTILES = np.linspace(0, 1, 51)
 
 
@@ -117,9 +121,9 @@ class _TableEncoder:
         self._numbers = _NumberScaler(numbers)
         # Fractions have been weighted already.
         cells = parts(terms)[0]
-        counts = (cells == np.rint(cells)).all()
+        holds_counts = (cells == np.rint(cells)).all()
         rarity = 1 + np.log((1 + len(table)) / (1 + len(table) * share[self._is_term]))
-        self._idf = rarity if counts else np.ones(len(rarity))
+        self._idf = rarity if holds_counts else np.ones(len(rarity))
 
     def _divide(self, points: Matrix) -> tuple[Array, Matrix]:
         if not is_sparse(points):
@@ -160,7 +164,7 @@ class ViewMaker:
         self._term_spans: list[tuple[int, int]] = []
         self._embedding_spans: list[tuple[int, int]] = []
         in_table = np.ones(len(table.nominal), bool)
-        sample = table.values[:: -(-len(table) // 1000)]
+        sample = table.values[:: math.ceil(len(table) / _SAMPLED_ROWS)]
         for start, stop in groups.values():
             in_table[start:stop] = False
             is_dense = _filled_share(sample[:, start:stop]).mean() > _EMBEDDING_DENSITY
@@ -188,7 +192,6 @@ class ViewMaker:
         blocks = [table.values[:, start:stop] for start, stop in self._term_spans]
         blocks = [block for block in (*blocks, bag) if block.shape[1]]
         if blocks or self._embedding_spans:
-            # A few numbers should not weigh as much as a whole text.
             weight = min(1, numbers.shape[1] / _NUMBERS_A_TEXT) ** 0.5
             numbers, ranks = weight * numbers, weight * ranks
         terms = as_sparse(_side_by_side(blocks, n_rows))

@@ -1,5 +1,6 @@
 """The classifier for thousands of labels."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import islice
@@ -123,15 +124,15 @@ class LabelTree(ProbabilityClassifier):
         seeds, trees = rng.integers(2**31, size=self.n_trees).tolist(), list[Tree]()
 
         def ranker_of(train: Array | slice, *, grow: bool) -> Ranker:
-            own, by_label = points[train], labels[train].T.tocsr()
-            centroids = label_centroids(own, by_label)
+            training, by_label = points[train], labels[train].T.tocsr()
+            centroids = label_centroids(training, by_label)
             if grow:
                 trees.clear()
             for seed in seeds[len(trees) :]:
                 report_progress("growing label trees", len(trees) / len(seeds))
                 shape = cluster_labels(centroids, self.leaf_size, seed)
-                trees.append(Tree(own, n_terms, by_label, shape, self.C, seed))
-            seen = np.bincount(own.indices, minlength=own.shape[1]) > 0
+                trees.append(Tree(training, n_terms, by_label, shape, self.C, seed))
+            seen = np.bincount(training.indices, minlength=training.shape[1]) > 0
             counts = np.diff(by_label.indptr)
             if not self.keep_rows:
                 centroids = as_sparse(centroids * (counts >= _ROWS_IN_A_CENTROID)[:, None])
@@ -145,7 +146,7 @@ class LabelTree(ProbabilityClassifier):
         n_folds = np.clip(len(rows) // _HELD_OUT_ROWS, min(_FEWEST_FOLDS, len(rows)), _MOST_FOLDS)
         splitter = replace(rows.splitter, stratify=False).periods_as_groups(_FEWEST_FOLDS)
         folds = InnerFolds(labels, splitter, int(n_folds), rng)
-        n_used = -(-_HELD_OUT_ROWS * folds.n_folds // len(rows))
+        n_used = math.ceil(_HELD_OUT_ROWS * folds.n_folds / len(rows))
         tests, by_fold = zip(*islice(out_of_sample(folds, evidence), n_used), strict=True)
         held_out = np.concatenate(tests)
         listed, terms = map(np.concatenate, zip(*by_fold, strict=True))

@@ -37,9 +37,8 @@ class Ranker:
         """``counts`` are each label's training rows, and ``seen`` the columns that those use."""
         self._trees, self._centroids, self._seen, self._beam = list(trees), centroids, seen, beam
         log_counts = np.log1p(counts)
-        self._commonness = (log_counts - np.average(log_counts, weights=counts + 1e-9)).astype(
-            np.float32
-        )
+        typical = np.average(log_counts, weights=counts + 1e-9)
+        self._commonness = (log_counts - typical).astype(np.float32)
 
     def _without_unseen(self, points: Matrix) -> Matrix:
         """The rows at their own length, on the columns that were seen.

@@ -16,7 +16,7 @@ from mlx.base.rows import Rows, fit_on
 from mlx.base.scores import predict_and_score
 from mlx.classifiers.adapter import ScikitClassifier
 from mlx.classifiers.base import LabelClassifier
-from mlx.classifiers.baselines import Logistic
+from mlx.classifiers.baselines import base_or_default
 from mlx.classifiers.selection.own import FittedSelector, is_selector
 from mlx.classifiers.selection.rankings import l21_scores, mutual_information
 from mlx.errors import MlxError, warn
@@ -91,9 +91,7 @@ class FeatureSelection(LabelClassifier):
     random_state: int | None = 0
 
     def _fit(self, rows: Rows) -> None:
-        base = Logistic() if self.estimator is None else self.estimator
-        if not hasattr(base, "fit"):
-            raise MlxError(f"estimator must be a classifier, such as MLkNN(); got {base!r}.")
+        base = base_or_default(self.estimator)
         if not isinstance(base, Estimator):
             base = ScikitClassifier(base, scale=self.scale, random_state=self.random_state)
         self._transformer: FittedSelector | None = None
@@ -151,13 +149,12 @@ class FeatureSelection(LabelClassifier):
         self._selected_names = [names[column] for column in self.selected_]
 
     def _kept_groups(self) -> dict[str, tuple[int, int]] | None:
-        spans = {
-            name: tuple(np.searchsorted(self._columns, span).tolist())
-            for name, span in (self.feature_groups or {}).items()
-        }
-        return {
-            name: (start, stop) for name, (start, stop) in spans.items() if start < stop
-        } or None
+        groups = {}
+        for name, span in (self.feature_groups or {}).items():
+            start, stop = np.searchsorted(self._columns, span).tolist()
+            if start < stop:
+                groups[name] = start, stop
+        return groups or None
 
     def _reduced(self, table: FeatureMatrix) -> Matrix:
         if self._transformer is not None:

@@ -14,7 +14,7 @@ from mlx.base.rows import Rows, fit_on
 from mlx.base.scores import label_scores
 from mlx.classifiers.adapter import ScikitClassifier, acceptable, coding_for, seeded_clone
 from mlx.classifiers.base import ProbabilityClassifier
-from mlx.classifiers.baselines import Logistic
+from mlx.classifiers.baselines import Logistic, base_or_default
 from mlx.errors import MlxError
 from mlx.preprocessing.matrix import FeatureMatrix
 from mlx.preprocessing.space import Space, fit_space
@@ -102,9 +102,7 @@ class Transformation(ProbabilityClassifier):
     def _fit(self, rows: Rows) -> None:
         table, targets = rows.X, rows.targets
         self.check_labels(targets.matrix, targets.multilabel)
-        base = Logistic() if self.estimator is None else self.estimator
-        if not hasattr(base, "fit"):
-            raise MlxError(f"estimator must be a classifier, such as MLkNN(); got {base!r}.")
+        base = base_or_default(self.estimator)
         self._space: Space | None = None
         if self._codes_once and type(base) is Logistic:
             from mlx.classifiers.transformations.centred import CentredRegression
@@ -127,15 +125,14 @@ class Transformation(ProbabilityClassifier):
         self._space, points = fit_space(table, scale, "one-hot")
         points = acceptable(points, estimator)
         self._sparse = is_sparse(points)
-        return FeatureMatrix(points, np.zeros(points.shape[1], bool))
+        return FeatureMatrix.numeric(points)
 
     def _read_table(self, X: Any) -> FeatureMatrix:
         table = super()._read_table(X)
         if self._space is None:
             return table
         points = self._space.transform(table)
-        points = points if self._sparse else dense(points)
-        return FeatureMatrix(points, np.zeros(points.shape[1], bool))
+        return FeatureMatrix.numeric(points if self._sparse else dense(points))
 
     def predict_and_score(self, X: Any) -> tuple[Array, Array]:
         """The boolean predictions and the scores in one pass, both (rows, ``classes_``)."""

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-import numpy as np
-
 from mlx.base.arrays import Array
 from mlx.base.parameters import COUNT
 from mlx.base.rows import Rows
@@ -42,8 +40,8 @@ class IBLR(NeighborSettings, Transformation):
         return self.k
 
     def _shares(self, neighbors: Neighbors) -> FeatureMatrix:
-        shares = neighbor_votes(self._targets.matrix, neighbors.indices) / self._k
-        return FeatureMatrix(shares, np.zeros(shares.shape[1], bool))
+        votes = neighbor_votes(self._targets.matrix, neighbors.indices)
+        return FeatureMatrix.numeric(votes / self._k)
 
     def _fit_models(self, base: Any, rows: Rows, labels: Array) -> None:
         self._neighborhood = Neighborhood(self, rows.X)

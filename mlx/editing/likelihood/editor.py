@@ -13,6 +13,7 @@ from mlx.base.targets import Targets, top_label
 from mlx.base.unknown import with_nan
 from mlx.editing.base import Editor, Verdict, rows_in, within_allowance
 from mlx.editing.likelihood.mixture import assess_rows
+from mlx.editing.predictors import Evidence
 from mlx.errors import MlxError
 from mlx.neighbors.neighborhood import NeighborSettings
 
@@ -157,7 +158,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
     def _edit(self, rows: Rows, scores: Any = None) -> Verdict:
         targets, labels = rows.targets, rows.targets.matrix
         scores = None if scores is None else _checked_scores(scores, rows.y, targets)
-        assessment = assess_rows(self, rows, scores)
+        assessment = assess_rows(rows, Evidence(self, rows), scores)
         suspicion = np.clip(assessment.log_odds, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
         self.probability_ = expit(suspicion)
         self.label_errors_ = np.abs(assessment.truth - labels)

@@ -16,8 +16,10 @@ from mlx.editing.predictors import PRIOR, SCORE, VOTES, Predictors
 from mlx.runtime.threads import row_blocks
 from mlx.solvers.logistic import BinaryLogit, ConditionalLogit, softmax, softplus
 
-# Seven for each label, within these bounds. With few labels, variations soon cover the rest.
-_KNOWN_SETS = (100, 300)
+# So many for each label, within these bounds. With few labels, variations soon cover the rest.
+_SETS_A_LABEL, _KNOWN_SETS = 7, (100, 300)
+# The share of right label sets that are known ones, before any is seen.
+_FIRST_KNOWN_SHARE = 0.8
 _LARGEST_LOGIT = 14
 _LEAST_COUNT = 2**-20
 _LABEL_PRECISION, _SET_PRECISION = 0.5, 2.0
@@ -77,16 +79,16 @@ class LabelModel:
     def __init__(self, predictors: Predictors, multilabel: bool, order: Array) -> None:
         """Sets that are equally common become known in this ``order`` of the rows."""
         self._predictors, self._multilabel = predictors, multilabel
-        numbers = label_sets(predictors.labels)
+        numbers, n_labels = label_sets(predictors.labels), predictors.labels.shape[1]
         _, first, counts = np.unique(numbers[order], return_index=True, return_counts=True)
-        most = np.clip(7 * predictors.labels.shape[1], *_KNOWN_SETS) if multilabel else None
+        most = np.clip(_SETS_A_LABEL * n_labels, *_KNOWN_SETS) if multilabel else None
         known = np.lexsort((first, -counts))[:most]
         self.sets = predictors.labels[order[first[known]]].astype(np.float32)
         position = np.full(len(counts), len(known))
         position[known] = np.arange(len(known))
         self._own = position[numbers]
 
-        self._known_share = 0.8 if multilabel else 1.0
+        self._known_share = _FIRST_KNOWN_SHARE if multilabel else 1.0
         n_inputs = len(predictors.of(order[:1]))
         # Each prior mean is in the order of the regression's inputs, and carries tiny data.
         label_prior = np.zeros(n_inputs)

@@ -9,9 +9,8 @@ from scipy.special import expit
 from mlx.base.arrays import Array
 from mlx.base.rows import Rows
 from mlx.editing.likelihood.label_model import LabelModel
-from mlx.editing.likelihood.noise_model import CAUSES, NoiseModel
+from mlx.editing.likelihood.noise_model import CAUSES, CLEAN, SWAP, NoiseModel
 from mlx.editing.predictors import Evidence, Predictors
-from mlx.neighbors.neighborhood import NeighborSettings
 from mlx.runtime.cache import shared
 from mlx.runtime.progress import report_progress
 from mlx.runtime.threads import row_blocks
@@ -28,8 +27,9 @@ _NOISE_ODDS_FACTOR = np.array([1, 1.75, 1.75, 1.5, 1, 1.75])
 # of the rows has plainly random errors, which the mixture alone ranks better.
 _SURPRISE_WEIGHT = 0.85
 _RANDOM_SHARE = 0.1
-_LARGEST_FALL = 1
-_SURPRISE_SPREAD = 2.5
+_FEW_LABELS_A_ROW = 1.5
+# In log-odds: how far the surprise may lower a row, and its largest standard deviation.
+_LARGEST_FALL, _SURPRISE_SPREAD = 1, 2.5
 _TINY = 1e-300
 
 
@@ -42,20 +42,18 @@ class Assessment(NamedTuple):
     explained: float  # the share of the labels' variance that the model explains in right rows
 
 
-def assess_rows(editor: NeighborSettings, rows: Rows, scores: Array | None = None) -> Assessment:
-    """``assess``, on the predictors that an editor's distances give.
+def assess_rows(rows: Rows, evidence: Evidence, scores: Array | None = None) -> Assessment:
+    """``assess``, on the predictors that the evidence gives.
 
     ``scores`` are out-of-sample probabilities that take the place of the ridge's.
     """
-    labels, evidence = rows.targets.matrix, Evidence(editor, rows)
+    labels, multilabel = rows.targets.matrix, rows.targets.multilabel
     if (labels == labels[0]).all():
         never = np.full(len(labels), -np.inf)
         return Assessment(never, dict.fromkeys(CAUSES[1:], 0.0), labels.astype(float), 1.0)
-    multilabel = rows.targets.multilabel
-    settings = [getattr(editor, name) for name in NeighborSettings.rules]
     return shared(
-        lambda: assess(evidence.predictors(labels, scores), multilabel, editor.random_state),
-        *("assessment", rows.X, labels, multilabel, rows.splitter, settings, scores),
+        lambda: assess(evidence.predictors(labels, scores), multilabel, evidence.seed),
+        *("assessment", rows.X, labels, multilabel, rows.splitter, evidence.settings, scores),
     )
 
 
@@ -95,23 +93,24 @@ def assess(predictors: Predictors, multilabel: bool, seed: int | None) -> Assess
                 truth[rows] = noise.truth(candidates)
             report_progress("editing", (done + (number + 1) / len(blocks)) / _ROUNDS)
         odds = noise.odds * _NOISE_ODDS_FACTOR if done else noise.odds + _INITIAL_NOISE
-        weights = joint[:, 0] / (joint @ odds)
+        weights = joint[:, CLEAN] / (joint @ odds)
 
     joint *= noise.odds
     # A swap that happens to give a row its own labels does no harm.
-    harmless = joint[:, 1] * np.exp(np.minimum(log_same, -1e-9))
-    joint[:, 0] += harmless
-    joint[:, 1] -= harmless
+    harmless = joint[:, SWAP] * np.exp(np.minimum(log_same, -1e-9))
+    joint[:, CLEAN] += harmless
+    joint[:, SWAP] -= harmless
     joint /= joint.sum(axis=1, keepdims=True)
-    kinds = dict(zip(CAUSES[1:], joint[:, 1:].mean(axis=0).tolist(), strict=True))
-    log_odds = np.log(joint[:, 1:].sum(axis=1) + _TINY) - np.log(joint[:, 0] + _TINY)
+    clean, noisy = joint[:, CLEAN], joint[:, 1:]
+    kinds = dict(zip(CAUSES[1:], noisy.mean(axis=0).tolist(), strict=True))
+    log_odds = np.log(noisy.sum(axis=1) + _TINY) - np.log(clean + _TINY)
     if (labels.sum(axis=1) != 1).any():
         weight = _SURPRISE_WEIGHT * max(1 - random_share / _RANDOM_SHARE, 0)
         # With many labels a row, the surprise measures little but their number.
-        weight /= max(labels.sum() / n_rows / 1.5, 1)
+        weight /= max(labels.sum() / n_rows / _FEW_LABELS_A_ROW, 1)
         log_odds = _with_surprise(log_odds, log_same, weight)
     spread = np.square(labels - labels.mean(axis=0, dtype=np.float32)).sum(axis=1)
-    explained = 1 - (joint[:, 0] @ errors) / (joint[:, 0] @ spread + _TINY)
+    explained = 1 - (clean @ errors) / (clean @ spread + _TINY)
     return Assessment(log_odds, kinds, truth, max(float(explained), 0))
 
 

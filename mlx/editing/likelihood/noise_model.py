@@ -12,6 +12,8 @@ from mlx.base.arrays import Array
 from mlx.editing.likelihood.label_model import Candidates
 
 CAUSES = ("clean", "swap", "flip", "drop", "add", "confuse")
+# The places of some causes. From DROP on, each label has a rate of its own.
+CLEAN, SWAP, FLIP, DROP = range(4)
 # Each cause must explain its rows this many times as well as "clean". Where the features say
 # little, any amount of noise fits about equally well, and this settles it at none.
 _HANDICAP = np.array([1, 1.04, 1.06, 1.1, 1.25, 1.25])
@@ -24,6 +26,7 @@ _PAIR_PRIOR = 1
 # Labels' own rates are fitted as if a cause had at least these odds, or it could never start.
 _LEAST_ODDS = 0.05
 _RATE_STEPS = 2
+_MOST_EM_STEPS, _EM_TOLERANCE = 200, 2e-5
 
 
 class NoiseModel:
@@ -57,7 +60,7 @@ class NoiseModel:
         drop, add, confuse = self._rates
         true = candidates.marginals
         own = true @ drop, (1 - true) @ add, true @ confuse.sum(axis=0)
-        return np.column_stack([np.ones((len(true), 3)), *own])
+        return np.column_stack([np.ones((len(true), DROP)), *own])
 
     def update(self, candidates: Candidates) -> None:
         """Refit the odds and the labels' own rates, in turn."""
@@ -70,7 +73,7 @@ class NoiseModel:
 
     def _update_rates(self, candidates: Candidates, likelihoods: Array, exposures: Array) -> None:
         odds = self.odds.copy()
-        odds[3:] = np.maximum(odds[3:], _LEAST_ODDS * self._possible[3:])
+        odds[DROP:] = np.maximum(odds[DROP:], _LEAST_ODDS * self._possible[DROP:])
         weights, shares = 1 / (likelihoods @ odds), 1 / (exposures @ odds)
         n_cells, true = len(candidates.cell_rows), shares @ candidates.marginals
         by_label = sparse.csr_array(
@@ -86,8 +89,8 @@ class NoiseModel:
         rates = []
         for n, strength in enumerate((_LABEL_PRIOR, _LABEL_PRIOR, _PAIR_PRIOR)):
             # One row less, so that no row is explained by a rate that it alone has raised.
-            count = np.maximum(odds[3 + n] * self._rates[n] * seen[n] - 1, 0)
-            expected = odds[3 + n] * self._priors[n] * exposed[n]
+            count = np.maximum(odds[DROP + n] * self._rates[n] * seen[n] - 1, 0)
+            expected = odds[DROP + n] * self._priors[n] * exposed[n]
             rates.append(self._priors[n] * (strength + count) / (strength + expected))
         self._rates = [rate.astype(np.float32) for rate in rates]
 
@@ -99,17 +102,17 @@ class NoiseModel:
 
     def truth(self, candidates: Candidates) -> Array:
         """(rows, labels): each label's probability, if noise has touched the row."""
-        drop, add, confuse = (self.odds[3 + n] * rate for n, rate in enumerate(self._rates))
-        exchanges, lone, full = (self.odds[2] * part[:, None] for part in _flips(candidates.labels))
+        drop, add, confuse = (self.odds[DROP + n] * rate for n, rate in enumerate(self._rates))
+        flips = _flips(candidates.labels)
+        exchanges, lone, full = (self.odds[FLIP] * chance[:, None] for chance in flips)
         exchanged = candidates.exchanged * (
             exchanges[candidates.cell_rows] + confuse[candidates.cell_labels]
         )
         change = candidates.missing * (drop + full) - candidates.surplus * (add + lone)
         np.add.at(change, candidates.cell_rows, exchanged)
         change[candidates.cell_rows, candidates.cell_labels] -= exchanged.sum(axis=1)
-        change += (
-            self.odds[1] * candidates.anywhere[:, None] * (candidates.marginals - candidates.labels)
-        )
+        swapped = self.odds[SWAP] * candidates.anywhere[:, None]
+        change += swapped * (candidates.marginals - candidates.labels)
         change /= (self.likelihoods(candidates)[:, 1:] @ self.odds[1:])[:, None]
         return np.clip(candidates.labels + change, 0, 1)
 
@@ -118,11 +121,11 @@ def fit_odds(likelihoods: Array, exposures: Array, odds: Array) -> Array:
     """The odds of the causes against the first, by EM from these. Those at 0 stay there."""
     # A tenth of a row each keeps every cause able to explain a row that nothing else does.
     prior_counts = np.r_[1, 0.1 * (odds[1:] > 0)]
-    for _ in range(200):
+    for _ in range(_MOST_EM_STEPS):
         counts = odds * ((1 / (likelihoods @ odds)) @ likelihoods) + prior_counts
         before, odds = odds, counts / ((1 / (exposures @ odds)) @ exposures + 0.1)
         odds /= odds[0]
-        if np.abs(odds - before).max() < 2e-5:
+        if np.abs(odds - before).max() < _EM_TOLERANCE:
             break
     return odds
 

@@ -81,9 +81,8 @@ def is_borne_out(
     if (2 * planned.doubt - 1).sum() <= _LEAST_GAIN * n_rows:
         return False
     alike = np.isin(tried.kinds, planned.kinds) & (tried.doubt >= planned.doubt.min())
-    alike &= tried.doubt <= max(
-        np.quantile(planned.doubt, _COMPARABLE_QUANTILE), _ALWAYS_COMPARABLE
-    )
+    highest = max(np.quantile(planned.doubt, _COMPARABLE_QUANTILE), _ALWAYS_COMPARABLE)
+    alike &= tried.doubt <= highest
     rows, labels = tried.rows[alike], tried.labels[alike]
     mended = given[rows, labels] != truth[rows, labels]
     broken = ~mended if multilabel else (given[rows] == truth[rows]).all(axis=1)

@@ -144,7 +144,8 @@ class ReviewEditor(NeighborSettings, Editor):
         return np.sort(np.argsort(-priority, kind="stable")[:count])
 
     def _edit(self, rows: Rows, checked: Any = None) -> Verdict:
-        given, assessment = rows.targets.matrix, assess_rows(self, rows)
+        given, evidence = rows.targets.matrix, Evidence(self, rows)
+        assessment = assess_rows(rows, evidence)
         self.checked_ = (
             self._choose(assessment.log_odds) if checked is None else _positions(checked, len(rows))
         )
@@ -152,15 +153,17 @@ class ReviewEditor(NeighborSettings, Editor):
         self.probability_, self.learned_ = expit(assessment.log_odds), False
         self.label_errors_ = np.abs(assessment.truth - given) * self.probability_[:, None]
         if self.learn and _FEWEST_CHECKED <= len(self.checked_) < len(rows):
-            corrected = self._learn(rows, corrected, assessment)
+            corrected = self._learn(rows, corrected, evidence, assessment)
         self.label_errors_[self.checked_] = errors = (corrected != given)[self.checked_]
         self.probability_[self.checked_] = errors.any(axis=1)
         return Verdict(np.ones(len(rows), bool), self.probability_, corrected, corrected)
 
-    def _learn(self, rows: Rows, corrected: Array, assessment: Assessment) -> Array:
+    def _learn(
+        self, rows: Rows, corrected: Array, evidence: Evidence, assessment: Assessment
+    ) -> Array:
         """The labels with the other rows corrected too, if the checked ones favour that."""
         given, multilabel, checked = rows.targets.matrix, rows.targets.multilabel, self.checked_
-        model = TruthModel(rows, corrected, checked, Evidence(self, rows), assessment)
+        model = TruthModel(rows, corrected, checked, evidence, assessment)
 
         def chances_of(train: Array, test: Array) -> Array:
             chances = model.probabilities(train, test)
@@ -183,15 +186,13 @@ class ReviewEditor(NeighborSettings, Editor):
 
         def validate(train: Array, test: Array) -> Array:
             estimates = chances_of(checked[train], np.r_[others, checked[test]])
-            biases.append(
-                Corrections.find(given[others], estimates[: len(others)], multilabel).bias
-            )
+            of_others = Corrections.find(given[others], estimates[: len(others)], multilabel)
+            biases.append(of_others.bias)
             return estimates[len(others) :]
 
         folds = InnerFolds.for_every_row(rows.take(checked), self.random_state)
-        tried = Corrections.find(
-            given[checked], in_row_order(out_of_sample(folds, validate)), multilabel
-        )
+        held_out = in_row_order(out_of_sample(folds, validate))
+        tried = Corrections.find(given[checked], held_out, multilabel)
         planned = Corrections.find(given[others], chances, multilabel).against_bias(biases)
         self.learned_ = is_borne_out(
             planned, len(others), tried, given[checked], corrected[checked], multilabel

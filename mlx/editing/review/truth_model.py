@@ -7,6 +7,7 @@ from scipy.special import expit, logit
 
 from mlx.base.arrays import Array
 from mlx.base.rows import Rows
+from mlx.base.targets import smoothed_frequency
 from mlx.editing.likelihood.mixture import Assessment
 from mlx.editing.predictors import Evidence
 from mlx.runtime.threads import row_blocks
@@ -49,7 +50,7 @@ class TruthModel:
         self._given, self._multilabel = rows.targets.matrix, rows.targets.multilabel
         self._corrected, self._assessment = corrected, assessment
         self._known = np.ones_like(corrected) if rows.unknown is None else ~rows.unknown
-        self._prior = logit((self._given.sum(axis=0) + 0.5) / (len(corrected) + 1))
+        self._prior = logit(smoothed_frequency(self._given))
         self._scores = evidence.scores(corrected)
         # Where the truth of nearby checked rows departs from what the given labels predict.
         residuals = (corrected - evidence.scores(self._given))[checked]
