@@ -69,7 +69,8 @@ class Geometry:
     """Places rows for one measure; ``training`` holds the rows that it was fitted on.
 
     Nominal columns are embedded by KDTM with these bandwidths. With None, a mismatch adds 1 to
-    the squared distance.
+    the squared distance. Products and distances are always those of real points, unseen categories
+    too, so every kernel made of them is positive semidefinite.
     """
 
     def __init__(

@@ -70,6 +70,14 @@ class AutoClassifier(ProbabilityClassifier):
     members_ : dict of str to float
         The weight of each member that was tried, the heaviest first. They sum to 1.
 
+    References
+    ----------
+    Wang and Manning (2012). Baselines and bigrams: simple, good sentiment and topic
+    classification. ACL.
+
+    Lipton, Elkan and Narayanaswamy (2014). Optimal thresholding of classifiers to maximize F1
+    measure. ECML PKDD.
+
     Examples
     --------
     >>> from mlx.datasets import load

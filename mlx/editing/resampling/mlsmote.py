@@ -46,6 +46,7 @@ class MLSMOTE(NeighborSettings, Editor):
     The new row lies at a random point between the row and one of its k nearest rows with the
     label. It takes those neighbours' commonest categories, and the labels of more than half of the
     row and its neighbours. New rows are nobody's neighbours, and a label of one row gets none.
+    A number is missing if either of the two rows lacks it.
 
     Parameters
     ----------
