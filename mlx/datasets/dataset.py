@@ -15,6 +15,9 @@ from mlx.runtime.fingerprint import fingerprint
 if TYPE_CHECKING:
     import pandas as pd
 
+# The key of ``DataFrame.attrs`` that lists the columns whose numbers are seconds since 1970.
+SECONDS_COLUMNS = "mlx_seconds_columns"
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -159,7 +162,10 @@ class Dataset:
         return self.take(rows[: self.n_train]), self.take(rows[self.n_train :])
 
     def frame(self) -> "pd.DataFrame":
-        """``X`` as a dense data frame whose nominal columns are categorical."""
+        """``X`` as a dense data frame whose nominal columns are categorical.
+
+        Dates stay seconds since 1970. The frame's ``attrs`` say so, for a ``Model`` to read.
+        """
         import pandas as pd
 
         if self.text:
@@ -175,4 +181,12 @@ class Dataset:
             )
             for feature, cells in zip(self.features, dense(self.X).T, strict=True)
         }
-        return pd.DataFrame(columns)
+        frame = pd.DataFrame(columns)
+        if dates := date_features(self):
+            frame.attrs[SECONDS_COLUMNS] = dates
+        return frame
+
+
+def date_features(dataset: Dataset) -> list[str]:
+    """The names of the features that were read from dates."""
+    return [name for name, unit in dataset.reading.get("units", {}).items() if unit == "date"]

@@ -161,3 +161,44 @@ def test_an_embedding_reads_its_prefix_before_old_and_new_texts(tmp_path, monkey
     assert heard == {"query: printer jam", "query: late invoice", "query: new"}
     with pytest.raises(MlxError, match="needs a model"):
         load(TEXTS, text="body", target="kind", embedding_prefix="query: ")
+
+
+FORMS = ["csv", "jsonl", "parquet", "xlsx", "frame"]
+
+
+@pytest.mark.parametrize("suffix", FORMS)
+@pytest.mark.parametrize("number", [2024013114, 2401311400, 1706709600, 0])
+def test_no_bare_number_passes_for_a_date(tmp_path, suffix, number):
+    with pytest.raises(MlxError, match=f"'opened' has '{number}', but had dates"):
+        load_unlabelled(saved(OLD.assign(opened=number), tmp_path, suffix), LIKE)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "xlsx", "frame"])
+def test_one_number_among_dates_is_the_cell_that_is_named(tmp_path, suffix):
+    mixed = OLD.assign(opened=[*DAYS.strftime("%Y-%m-%d")[:39], 2024013114])
+    with pytest.raises(MlxError, match=r"has '2024013114', but had dates .* 1 of 40 rows"):
+        load_unlabelled(saved(mixed, tmp_path, suffix), LIKE)
+
+
+def test_a_categorical_column_gives_dates_only_if_it_spells_them():
+    spelt = OLD.assign(opened=pd.Categorical(DAYS.strftime("%Y-%m-%d")))
+    assert load_unlabelled(spelt, LIKE).X[:, 0].tolist() == SECONDS
+    with pytest.raises(MlxError, match="'2024013114', but had dates"):
+        load_unlabelled(OLD.assign(opened=pd.Categorical([2024013114] * 40)), LIKE)
+
+
+def test_a_model_takes_seconds_only_from_a_dataset_that_had_dates():
+    model, frame = Model(MLkNN(k=3)).fit(LIKE), LIKE.frame()
+    reordered = load(OLD[OLD.columns[::-1]], target="kind", nominal=["zone"]).take([39])
+    for last_row in (frame[39:], frame.iloc[39], LIKE.take([39]), reordered):
+        assert model.predict(last_row).tolist() == ["late"]
+    hours = OLD.assign(opened=2024013114)
+    for rows in (hours, hours.iloc[0].to_dict(), load(hours, target="kind", nominal=["zone"])):
+        with pytest.raises(MlxError, match=r"'2024013114(\.0)?', but had dates"):
+            model.predict(rows)
+
+
+def test_dates_that_were_categories_stay_so(tmp_path):
+    path = saved(OLD, tmp_path, "csv")
+    like = load(path, target="kind", nominal=["opened"])
+    assert load_unlabelled(path, like).X[:, 0].tolist() == list(range(40))

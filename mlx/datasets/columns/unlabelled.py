@@ -11,7 +11,7 @@ from mlx.datasets.columns.headerless import how_to_name
 from mlx.datasets.columns.label_columns import TRUTH
 from mlx.datasets.dataset import Dataset, Feature
 from mlx.datasets.formats import libsvm
-from mlx.datasets.formats.cells.types import is_number
+from mlx.datasets.formats.cells.types import is_number, iso_dates
 from mlx.datasets.formats.table import (
     GAP_MARKS,
     GAP_WORDS,
@@ -28,10 +28,7 @@ from mlx.errors import MlxError, listing, suggestion
 _EXAMPLES = 3
 # A feature is newly blank if its share of blanks rose by this much, and hardly by chance.
 _MORE_BLANK, _BY_CHANCE = 0.25, 0.01
-# The years 1973 to 2603, and as far before 1970.
-_USUAL_SECONDS = (1e8, 2e10)
-_DAY = 86_400
-_DATES = "dates such as 2024-01-31"
+_GAPS = GAP_WORDS | GAP_MARKS | {""}
 
 
 def check_has_features(table: Table, like: Dataset) -> None:
@@ -63,15 +60,19 @@ def conform(table: Table, like: Dataset) -> Dataset:
     """The table's rows under the features of ``like``, with ``Y`` all zero."""
     used = [table.find(name, like.name) for name in like.feature_names]
     features, unseen = list(like.features), list[str]()
+    units = like.reading.get("units", {})
 
     def changes() -> Iterator[tuple[int, Array]]:
         for place, (index, feature) in enumerate(zip(used, like.features, strict=True)):
-            if feature.categories is None:
-                if table.columns[index].categories is not None or table.columns[index].doubt:
+            column, unit = table.columns[index], units.get(feature.name, "")
+            if feature.categories is None and unit == "date":
+                yield place, _seconds(table, index)
+            elif feature.categories is None:
+                if column.categories is not None or column.doubt:
                     yield place, _numbers(table, index, like)
                 elif like.reading:
-                    _check_unit(table, index, like.reading["units"].get(feature.name, ""))
-            elif table.columns[index].categories != feature.categories:
+                    _check_unit(table, index, unit)
+            elif column.categories != feature.categories:
                 categories, codes = _categories(table, index, feature.categories)
                 features[place] = Feature(feature.name, categories)
                 if len(categories) > len(feature.categories):
@@ -145,36 +146,46 @@ def _newly_blank(X: Matrix, like: Dataset) -> list[str]:
     return columns
 
 
-def _are_not_seconds(numbers: Array) -> Array:
-    """Which cells speak against seconds since 1970, which is how `Dataset.frame` holds dates.
+def _unlike_training(table: Table, index: int, is_unlike: Array, trained_form: str) -> MlxError:
+    row = int(is_unlike.argmax())
+    return MlxError(
+        f"{table.where(row)}: the column {quoted(table.columns[index].name)} has "
+        f"{quoted(table.text(index)[row])}, but had {trained_form} in training. Write it alike, in "
+        f"{is_unlike.sum():,} of {len(table):,} rows."
+    )
 
-    Days and dates such as 20240131 would all fall in the early 1970s, and milliseconds far ahead.
+
+def _seconds(table: Table, index: int) -> Array:
+    """The values of a column that had dates in training.
+
+    A bare number is refused: 2024013114 may be an hour of 2024, or a second of 2034.
     """
-    sizes, (earliest, latest) = np.abs(np.nan_to_num(numbers)), _USUAL_SECONDS
-    is_early = (sizes < earliest) & (sizes % _DAY > 0)
-    if 2 * is_early.sum() <= np.count_nonzero(sizes):
-        is_early[:] = False
-    return is_early | (sizes > latest)
+    if table.columns[index].kind == "date":
+        return table.vector(index)
+    cells = table.text(index).tolist()
+    seconds_of = {cell: np.nan for cell in set(cells) if cell.lower() in _GAPS}
+    for cell in set(cells):
+        seconds_of |= iso_dates([cell]) or {}
+    is_no_date = np.array([cell not in seconds_of for cell in cells])
+    if is_no_date.any():
+        raise _unlike_training(table, index, is_no_date, "dates such as 2024-01-31")
+    return np.array([seconds_of[cell] for cell in cells])
 
 
-def _check_unit(table: Table, index: int, usual: str) -> None:
-    """Refuse numbers that are on another scale than in training: 35 for 35%, or days for dates."""
+def _check_unit(table: Table, index: int, trained_unit: str) -> None:
+    """Refuse numbers that are on another scale than in training, such as 35 for 35%."""
     column = table.columns[index]
     unit = "date" if column.kind == "date" else column.unit
-    if unit == usual or (not (unit and usual) and (unit or usual) not in ("%", "date")):
+    # A currency sign that only one of the files writes changes no number.
+    only_lacks_currency = "" in (unit, trained_unit) and (unit or trained_unit) not in ("%", "date")
+    if unit == trained_unit or only_lacks_currency:
         return
-    sizes = np.abs(np.nan_to_num(table.vector(index)))
-    # Formats that have true numbers hold 35% as 0.35.
-    if not unit and table.format != "CSV":
-        sizes = sizes > 1 if usual == "%" else _are_not_seconds(sizes)
-    if sizes.any():
-        row = int((sizes > 0).argmax())
-        what = {"": "plain numbers", "date": _DATES}.get(usual, f"amounts in {usual}")
-        raise MlxError(
-            f"{table.where(row)}: the column {quoted(column.name)} has "
-            f"{quoted(table.text(index)[row])}, but had {what} in training. Write it alike, in "
-            f"{np.count_nonzero(sizes):,} of {len(table):,} rows."
-        )
+    # Formats that have true numbers hold 35% as 0.35. Zero is zero in any unit.
+    largest_allowed = 1 if not unit and table.format != "CSV" else 0
+    is_unlike = np.abs(table.vector(index)) > largest_allowed
+    if is_unlike.any():
+        trained_form = f"amounts in {trained_unit}" if trained_unit else "plain numbers"
+        raise _unlike_training(table, index, is_unlike, trained_form)
 
 
 def _numbers(table: Table, index: int, like: Dataset) -> Array:
@@ -184,18 +195,13 @@ def _numbers(table: Table, index: int, like: Dataset) -> Array:
         raise MlxError(column.doubt or "")
     cells = table.text(index).tolist()
     values = np.full(len(table), np.nan)
-    gaps = GAP_WORDS | GAP_MARKS
-    known = [row for row, cell in enumerate(cells) if cell and cell.lower() not in gaps]
+    known = [row for row, cell in enumerate(cells) if cell.lower() not in _GAPS]
+    # Words come first, so that the message names one of them and not a number such as 1,5.
     for row in sorted(known, key=lambda row: is_number(cells[row])):
         try:
             values[row] = float(cells[row])
         except ValueError:
             values[row] = np.inf
-        if np.isinf(values[row]) and like.reading.get("units", {}).get(column.name) == "date":
-            raise MlxError(
-                f"{table.where(row)}: the column {quoted(column.name)} has {quoted(cells[row])}, "
-                f"but had {_DATES} in training. Write it alike."
-            )
         if np.isinf(values[row]):
             raise MlxError(
                 f"{table.where(row)}: {quoted(cells[row])} is not a number, but the column "

@@ -111,7 +111,7 @@ class ColumnTyper:
                 cell: float(text.translate(plain_text) + power) for cell, text in bare.items()
             }
             column = Column(self.name, unit=unit)
-        elif dates := _dates(counts):
+        elif dates := iso_dates(counts):
             column, value_of, unsure = Column(self.name, "date"), dates, None
         else:
             return self._mixed(cells, counts, decimal)
@@ -171,7 +171,7 @@ class ColumnTyper:
             return self.as_words(self._stray(first, f"{fault}, unlike most of the column"))
         if not few and all(_AMOUNT.fullmatch(c) and re.search("[%$€£¥₹]", c) for c in strays):
             return self.as_words(self._stray(first, "has a unit, so it is not a number"))
-        not_dates = [cell for cell in counts if not _dates([cell])]
+        not_dates = [cell for cell in counts if not iso_dates([cell])]
         if len(not_dates) == len(counts) and all(map(_OTHER_DATE.fullmatch, counts)):
             return self.as_words(
                 notice=f"{self.where(first)}: {quoted(self.name)} has dates such as "
@@ -213,7 +213,8 @@ def _without_unit(cells: Collection[str]) -> tuple[str, dict[str, str]]:
     return (units.pop(), bare) if len(units) == 1 and len(max(units)) == 1 else ("", {})
 
 
-def _dates(cells: Collection[str]) -> dict[str, float] | None:
+def iso_dates(cells: Collection[str]) -> dict[str, float] | None:
+    """Each cell's seconds since 1970, or None unless all are dates such as 2024-01-31."""
     if not all(map(_DATE.fullmatch, cells)):
         return None
     try:
