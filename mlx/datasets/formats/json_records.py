@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.cells.values import empty_table, not_a_column, table_of_values, value_like
+from mlx.datasets.formats.cells.values import (
+    SpeltNumber,
+    empty_table,
+    json_text,
+    not_a_column,
+    parse_float,
+    table_of_values,
+    value_like,
+)
 from mlx.datasets.formats.storage import data_text, read_bytes
 from mlx.datasets.formats.table import NewCells, Table, quoted
 from mlx.datasets.options import Options
@@ -35,7 +43,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, strict=False)
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=parse_float, strict=False)
 
 
 def _spans(path: Path, text: str, at: int = 0, end: int | None = None) -> Iterator[_Span]:
@@ -93,6 +101,22 @@ def _flat(record: dict[str, Any], whole: set[str], prefix: str = "") -> Iterator
             yield prefix + key, value
 
 
+def _are_integers_as_floats(values: list[Any]) -> bool:
+    """Whether every value is like 3.0, as pandas writes a column of integers that has gaps."""
+    return all(
+        isinstance(value, SpeltNumber) and value.text.endswith(".0")
+        for value in values
+        if value is not None and value == value
+    )
+
+
+def _column(records: list[dict[str, Any]], name: str) -> list[Any]:
+    values = [record.get(name) for record in records]
+    if _are_integers_as_floats(values):
+        return [None if value is None else float(value) for value in values]
+    return values
+
+
 def read_json(path: Path, content: bytes, options: Options) -> Table:
     """One column for each key. A key that a record lacks is missing there."""
     text = data_text(path, content, options)
@@ -109,7 +133,7 @@ def read_json(path: Path, content: bytes, options: Options) -> Table:
         line_ends = [match.end() for match in _LINE_END.finditer(text.content)]
         lines = np.searchsorted(line_ends, [span.start for span in spans], side="right") + 1
         table = empty_table(path, lines, len(names), "line")
-    columns = [[record.get(name) for record in records] for name in names]
+    columns = [_column(records, name) for name in names]
     table_of_values(table, names, columns, options).notices[:0] = text.notices
     return table
 
@@ -144,11 +168,12 @@ def rewrite_json(table: Table, options: Options, keep: Array, changes: NewCells)
             raise not_a_column(table, name)
         # A column may hold one tag as it is, and several in a list or an object.
         others.sort(key=lambda other: not isinstance(other, list | dict))
+        has_float_integers = _are_integers_as_floats(others)
         for row in (row for row, cells in changes.items() if index in cells):
             value = value_like(changes[row][index], others)
-            records[row] = _with_value(
-                table.path, records[row], name, json.dumps(value, ensure_ascii=escape)
-            )
+            if has_float_integers and isinstance(value, int):
+                value = float(value)
+            records[row] = _with_value(table.path, records[row], name, json_text(value, escape))
     # Each record takes along what stands before it: a comma, a line end, its indentation.
     pieces = [content[: spans[0].start]]
     for number, row in enumerate(np.flatnonzero(keep).tolist()):

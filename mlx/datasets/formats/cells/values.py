@@ -1,6 +1,7 @@
 """From columns of Python or NumPy values to a table: data frames, Parquet and JSON share this."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime, time
@@ -33,18 +34,45 @@ _TEXT = np.dtypes.StringDType()
 Values: TypeAlias = Array | list[Any] | FrameColumn
 
 
+class SpeltNumber(float):
+    """A JSON number with its ``text``, since the code 345.10 is not the code 345.1."""
+
+    __slots__ = ("text",)
+    text: str
+
+
+def parse_float(text: str) -> float:
+    """A JSON number. It is a ``SpeltNumber`` only if need be, as those take more memory."""
+    number = float(text)
+    if number_text(number) == text:
+        return number
+    number = SpeltNumber(text)
+    number.text = text
+    return number
+
+
+def json_text(value: object, ensure_ascii: bool = False) -> str:
+    """A value as JSON, in which a number or a list of them keeps its spelling."""
+    if isinstance(value, SpeltNumber):
+        return value.text
+    if isinstance(value, list) and SpeltNumber in map(type, value):
+        return f"[{', '.join(json_text(item, ensure_ascii) for item in value)}]"
+    return json.dumps(value, ensure_ascii=ensure_ascii, default=_plain)
+
+
 def cell_text(value: object, decimal: str | None = None) -> str:
     """A value as a CSV file would hold it. Lists and objects become JSON."""
-    if value is None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):
-        return "" if value != value else number_text(float(value)).replace(".", decimal or ".")
+        text = value.text if isinstance(value, SpeltNumber) else number_text(float(value))
+        return text.replace(".", decimal or ".")
     if isinstance(value, datetime) and value.time() == time() and not value.utcoffset():
         value = value.date()
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, list | tuple | set | frozenset | dict | np.ndarray):
-        return json.dumps(value, ensure_ascii=False, default=_plain)
+        return json_text(value)
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -62,10 +90,9 @@ def value_like(text: str, others: Sequence[Any]) -> Any:
     if isinstance(model, bool):
         return text.lower() in ("true", "1")
     try:
-        value = json.loads(text)
+        return json.loads(text, parse_float=parse_float)
     except ValueError:
         return text
-    return float(value) if isinstance(model, float) and isinstance(value, int) else value
 
 
 def not_a_column(table: Table, name: str) -> MlxError:
@@ -114,6 +141,12 @@ class _ValuesTyper(ColumnTyper):
         if isinstance(self._values, np.ndarray):
             return np.where(np.isnan(self._values), "", self._values.astype(_TEXT))
         return np.array(self._texts, dtype=_TEXT)[self._coded[1]]
+
+    def infer(self, decimal: str | None) -> Typed:
+        # True fractions among the text were spelt here, so their decimal mark is known.
+        if any(isinstance(value, float) and "." in cell_text(value) for value in self._coded[0]):
+            decimal = self._decimal or "."
+        return super().infer(decimal)
 
     def as_words(self, doubt: str | None = None, notice: str = "") -> Typed:
         if not isinstance(self._values, FrameColumn):
@@ -207,7 +240,7 @@ def table_of_values(
     were_categories = set() if options.training is None else set(as_names(options.nominal))
     typers, known = [], {}
     for name, values in spread:
-        typer = _ValuesTyper(name, values, table.where, options.decimal)
+        typer = _ValuesTyper(name, values, table.where, None if name in words else options.decimal)
         typers.append(typer)
         if name in categorical or name in words:
             known[name] = typer.as_words()
