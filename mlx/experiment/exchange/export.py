@@ -11,7 +11,7 @@ from mlx.datasets import Dataset
 from mlx.datasets.formats.arff_writer import arff_text, labels_xml
 from mlx.datasets.formats.parents import parents_text
 from mlx.errors import MlxError, warn
-from mlx.experiment.exchange.imported import fold_stem
+from mlx.experiment.exchange.imported import NOISE_SETTING, fold_stem
 from mlx.experiment.exchange.matlab import fold_content
 from mlx.experiment.job import with_noise
 from mlx.experiment.noise import KINDS
@@ -78,12 +78,12 @@ def _noisy_lines(fold: Fold, train: Dataset, corrupted: Array) -> list[dict[str,
     given = train.label_matrix.astype(int).astype(object)
     if train.unknown is not None:
         given[train.unknown] = None
-    return [
-        place | {"row": row + 1, "corrupted": int(changed)} | dict(zip(columns, marks, strict=True))
-        for row, changed, marks in zip(
-            fold.rows()[0].tolist(), corrupted, given.tolist(), strict=True
-        )
-    ]
+    lines = []
+    for row, is_changed, cells in zip(fold.rows()[0], corrupted, given.tolist(), strict=True):
+        line = place | {"row": int(row) + 1, "corrupted": int(is_changed)}
+        line |= dict(zip(columns, cells, strict=True))
+        lines.append(line | {NOISE_SETTING: fold.noise_spec.file_stem})
+    return lines
 
 
 def _export_folds(task: Task, folds: list[Fold], out: Path, forms: set[str]) -> list[Path]:

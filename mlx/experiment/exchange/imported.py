@@ -1,6 +1,7 @@
 """Another program's predictions, matched to a study's test rows."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -8,20 +9,24 @@ from mlx.base.arrays import Array
 from mlx.datasets import Dataset
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.options import Options
+from mlx.datasets.tags.syntax import SEPARATORS, listed
 from mlx.errors import MlxError, listing, suggestion, warn
 from mlx.experiment.exchange.matlab import read_answers
 from mlx.experiment.task import Fold, truth_of
 from mlx.runtime.files import unguard_cell
 
 Answers = dict[str, Array]
-_PLACE = ("noise", "noise_rate", "repeat", "fold")
+# The column with a noise's name and all its parameters. `noise` has only those that are swept.
+NOISE_SETTING = "noise_setting"
+_WORD_COLUMNS = ("noise", NOISE_SETTING)
+_RATE_DIGITS = 9  # as exported
 
 
 class _PredictionsFile:
     """The lines about one dataset, in the columns that ``mlx report --export`` writes."""
 
     def __init__(self, path: Path, data: Dataset) -> None:
-        self._table, self._data = read_table(path, Options()), data
+        self.path, self._table, self._data = path, read_table(path, Options()), data
         self.columns = {c.name.lower(): i for i, c in enumerate(self._table.columns)}
         self.columns |= {c.name: i for i, c in enumerate(self._table.columns)}
         self._lines = np.arange(len(self._table))
@@ -39,7 +44,7 @@ class _PredictionsFile:
     def _position(self, column: str) -> int:
         if not self.has(column):
             raise MlxError(
-                f"{self._table.path} has no column {column!r}.{suggestion(column, self.columns)} "
+                f"{self.path} has no column {column!r}.{suggestion(column, self.columns)} "
                 "The columns are `row`, `predicted_<label>` or `predicted`, and `score_<label>`."
             )
         return self.columns[column]
@@ -70,17 +75,44 @@ class _PredictionsFile:
         return matrix == 1
 
     def predicted(self) -> Array:
-        names, multilabel = self._data.label_names, self._data.multilabel
+        names = self._data.label_names
         if self.has(f"predicted_{names[0]}") or not self.has("predicted"):
             return self.marks("predicted_")
-        predicted = np.zeros((len(self._lines), len(names)), bool)
-        for line, cell in enumerate(self.words("predicted")):
-            for name in filter(None, map(str.strip, cell.split(";"))) if multilabel else [cell]:
-                if name not in names:
+        place_of = {name: place for place, name in enumerate(names)}
+        cells = self.words("predicted").tolist()
+        label_lists = self._split(cells) if self._data.multilabel else [[cell] for cell in cells]
+        predicted = np.zeros((len(cells), len(names)), bool)
+        for line, labels in enumerate(label_lists):
+            for name in labels:
+                if name not in place_of:
                     hint = suggestion(name, names)
                     raise self.error(line, f"{self._data.name} has no label {name!r}.{hint}")
-                predicted[line, names.index(name)] = True
+                predicted[line, place_of[name]] = True
         return predicted
+
+    def _split(self, cells: list[str]) -> list[list[str]]:
+        """Each cell's labels, under the first separator that leaves the fewest unknown names."""
+        known = set(self._data.label_names)
+
+        def labels_in(cell: str, separator: str) -> list[str]:
+            parts = None if cell in known else listed(cell)
+            if parts is None:
+                parts = [part.strip() for part in cell.split(separator) if part.strip()]
+            return [cell] if cell in known and not known.issuperset(parts) else parts
+
+        def n_unknown(separator: str) -> int:
+            return sum(not known.issuperset(labels_in(cell, separator)) for cell in set(cells))
+
+        separator = min(SEPARATORS, key=n_unknown)
+        label_lists = [labels_in(cell, separator) for cell in cells]
+        for line, (cell, labels) in enumerate(zip(cells, label_lists, strict=True)):
+            if cell in known and len(labels) > 1:
+                advice = 'Write each cell as a JSON list, such as ["a", "b"].'
+                raise self.error(line, f"{cell!r} may be one label or several. {advice}")
+            if len(set(labels)) < len(labels) and set(labels) <= {"0", "1"}:
+                advice = "List the labels, or give each a column predicted_<label>."
+                raise self.error(line, f"{cell!r} looks like a 0/1 vector. {advice}")
+        return label_lists
 
 
 def fold_stem(fold: Fold) -> str:
@@ -106,6 +138,17 @@ def read_imported(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]
     ]
 
 
+def _place_of(fold: Fold) -> dict[str, Any]:
+    """The columns that say which fold a line is for."""
+    return {
+        "noise": fold.noise,
+        "noise_rate": round(fold.noise_rate, _RATE_DIGITS),
+        NOISE_SETTING: fold.noise_spec.file_stem,
+        "repeat": fold.repeat,
+        "fold": fold.number,
+    }
+
+
 def _read_lines(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]:
     """From a table with one line for each test row, and no other."""
     file = _PredictionsFile(path, data)
@@ -113,50 +156,84 @@ def _read_lines(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]:
     if any(column.startswith(("score", "proba")) for column in file.columns):
         scores = [file.numbers(f"score_{name}", blank=-np.inf) for name in data.label_names]
         answers["scores"] = np.column_stack(scores)
-
-    given = [column for column in _PLACE if file.has(column)]
-    columns = [file.words(c) if c == "noise" else file.numbers(c).round(9) for c in (*given, "row")]
-    wanted = []
-    for fold in folds:
-        place = (fold.noise, round(fold.noise_rate, 9), fold.repeat, fold.number)
-        place_given = [value for c, value in zip(_PLACE, place, strict=True) if c in given]
-        wanted.append([(*place_given, row + 1) for row in fold.rows()[1].tolist()])
-    line_of: dict[tuple, int | None] = {key: None for keys in wanted for key in keys}
-    if len(line_of) < sum(map(len, wanted)):
-        absent = [column for column in _PLACE if column not in given]
-        raise MlxError(
-            f"{path} does not say which test of a row a line is for. Add {listing(absent)}."
-        )
-
-    def spelt(key: tuple) -> str:
-        parts = zip((*given, "row"), key, strict=True)
-        return ", ".join(f"{c} {v if c == 'noise' else format(v, '.12g')}" for c, v in parts)
-
-    for line, key in enumerate(zip(*(column.tolist() for column in columns), strict=True)):
-        if key not in line_of:
-            raise file.error(
-                line,
-                f"{spelt(key)} is no test row of {data.name} in this study. Rows and folds count "
-                "from 1, as in the files of `mlx report --export`.",
-            )
-        if line_of[key] is not None:
-            raise file.error(line, f"{spelt(key)} is there twice. Keep one method's predictions.")
-        line_of[key] = line
-    if missing := [key for key, line in line_of.items() if line is None]:
-        raise MlxError(
-            f"{path} lacks {len(missing):,} of the {len(line_of):,} test rows of {data.name}, "
-            f"the first being {spelt(missing[0])}."
-        )
+    _check_noise(file, folds)
+    lines_by_fold = _match_lines(file, data, folds)
     if file.has(f"true_{data.label_names[0]}"):
-        truth = truth_of(data)[columns[-1].astype(int) - 1]
+        truth = truth_of(data)[file.numbers("row").round().astype(int) - 1]
         # An unknown cell is exported blank, and is off in the truth.
         stated = file.marks("true_", blank=np.nan if data.unknown is None else 0)
         for line in np.flatnonzero((stated != truth).any(axis=1)).tolist():
             raise file.error(line, f"the true labels are not those of this row of {data.name}.")
-    elif "fold" not in given and len(folds) > 1:
+    elif not file.has("fold") and len(folds) > 1:
         warn(
             f"{path} has neither `fold` nor `true_<label>` columns, so nothing shows that its rows "
             "are rightly numbered and were tested on this study's folds. Add `fold`."
         )
-    lines = [[line_of[key] for key in keys] for keys in wanted]
-    return [{name: matrix[np.array(own)] for name, matrix in answers.items()} for own in lines]
+    return [{name: matrix[lines] for name, matrix in answers.items()} for lines in lines_by_fold]
+
+
+def _check_noise(file: _PredictionsFile, folds: list[Fold]) -> None:
+    """Refuse answers under another noise than the study's, and warn if the file cannot show it."""
+    noises = {fold.noise_spec.file_stem: fold.noise_spec for fold in folds}
+    if file.has(NOISE_SETTING):
+        for line, setting in enumerate(file.words(NOISE_SETTING)):
+            if setting not in noises:
+                raise file.error(
+                    line,
+                    f"this answer is for the noise {setting!r}, but the study has "
+                    f"{listing(noises)}. Export the folds again, and run the rival on those.",
+                )
+        return
+    for setting, noise in noises.items():
+        shows_parameters = file.has("noise") and noise.swept.keys() == noise.parameters.keys()
+        shows_rate = file.has("noise_rate") or noise.rate is None
+        if noise.kind != "none" and not (shows_parameters and shows_rate):
+            warn(
+                f"Nothing in {file.path} shows that its answers are for the noise {setting}, and "
+                f"not for another setting. Add a column `{NOISE_SETTING}` with that name, as the "
+                "exported noisy labels have it."
+            )
+            return
+
+
+def _match_lines(file: _PredictionsFile, data: Dataset, folds: list[Fold]) -> list[Array]:
+    """For each fold, the file's line for each of its test rows."""
+    place_columns = [column for column in _place_of(folds[0]) if file.has(column)]
+    key_columns = [*place_columns, "row"]
+    keys_by_fold = []
+    for fold in folds:
+        place = [_place_of(fold)[column] for column in place_columns]
+        keys_by_fold.append([(*place, row + 1) for row in fold.rows()[1].tolist()])
+    expected = {key for keys in keys_by_fold for key in keys}
+    if len(expected) < sum(map(len, keys_by_fold)):
+        absent = [c for c in _place_of(folds[0]) if c not in (*place_columns, NOISE_SETTING)]
+        raise MlxError(
+            f"{file.path} does not say which test of a row a line is for. Add {listing(absent)}."
+        )
+
+    def in_words(key: tuple) -> str:
+        cells = (cell if isinstance(cell, str) else f"{cell:.12g}" for cell in key)
+        return ", ".join(map(" ".join, zip(key_columns, cells, strict=True)))
+
+    key_cells = [
+        file.words(column) if column in _WORD_COLUMNS else file.numbers(column).round(_RATE_DIGITS)
+        for column in key_columns
+    ]
+    line_of: dict[tuple, int] = {}
+    for line, key in enumerate(zip(*(cells.tolist() for cells in key_cells), strict=True)):
+        if key not in expected:
+            raise file.error(
+                line,
+                f"{in_words(key)} is no test row of {data.name} in this study. Rows and folds "
+                "count from 1, as in the files of `mlx report --export`.",
+            )
+        if line_of.setdefault(key, line) != line:
+            raise file.error(
+                line, f"{in_words(key)} is there twice. Keep one method's predictions."
+            )
+    if missing := [key for keys in keys_by_fold for key in keys if key not in line_of]:
+        raise MlxError(
+            f"{file.path} lacks {len(missing):,} of the {len(expected):,} test rows of "
+            f"{data.name}, the first being {in_words(missing[0])}."
+        )
+    return [np.array([line_of[key] for key in keys]) for keys in keys_by_fold]
