@@ -1,5 +1,6 @@
 """A row's labels as they stand in a cell of a suspects file, and as they come back from one."""
 
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -12,7 +13,7 @@ from mlx.errors import MlxError, listing, suggestion
 
 def loosely(name: str) -> str:
     """A name as it may come back from a spreadsheet: TRUE for true, 7 or 7.0 for 007."""
-    name = plain_number(name.strip().lower())
+    name = plain_number(unicodedata.normalize("NFC", name).strip().lower())
     if name.isdecimal():
         return name.lstrip("0") or "0"
     return name

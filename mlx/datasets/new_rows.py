@@ -1,5 +1,6 @@
 """Reading further rows as the training rows were read, with or without their labels."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
@@ -98,7 +99,7 @@ def load_labelled(source: Source, like: Dataset, **given: Any) -> Dataset:
     # Whatever the other columns hold is no concern of the labels.
     doubtful = [column.name for column in table.columns if column.doubt]
     loaded = assemble(table.name, table, replace(options, nominal=doubtful, gold=gold or None))
-    labelled, notices = loaded.dataset, list(loaded.labels.notices)
+    labelled, notices = _with_training_accents(loaded.dataset, like), list(loaded.labels.notices)
     if labelled.gold is not None:
         labelled = replace(labelled, Y=labelled.gold, unknown=None)
         notices.append(f"{table.path} is scored against the verified labels, in {listing(gold)}.")
@@ -107,6 +108,17 @@ def load_labelled(source: Source, like: Dataset, **given: Any) -> Dataset:
     if labelled.multilabel and not like.multilabel:
         raise MlxError(f"The model predicts one class a row, so {table.path} needs --target.")
     return _with_labels(conform(loaded.table, like), labelled, notices)
+
+
+def _with_training_accents(data: Dataset, like: Dataset) -> Dataset:
+    """One file may save é as one character and another as two, in the same label."""
+    trained = set(like.label_names)
+    spelling = {unicodedata.normalize("NFC", name): name for name in like.label_names}
+    names = tuple(
+        name if name in trained else spelling.get(unicodedata.normalize("NFC", name), name)
+        for name in data.label_names
+    )
+    return replace(data, label_names=names) if len(set(names)) == len(names) else data
 
 
 def _moved(data: Dataset, names: Sequence[str]) -> Dataset:

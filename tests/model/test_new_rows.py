@@ -11,7 +11,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from mlx.classifiers import MLkNN
 from mlx.datasets import load
-from mlx.datasets.new_rows import load_unlabelled
+from mlx.datasets.new_rows import load_labelled, load_unlabelled
 from mlx.errors import MlxError
 from mlx.model import Model
 from mlx.model import load as load_model
@@ -202,3 +202,9 @@ def test_dates_that_were_categories_stay_so(tmp_path):
     path = saved(OLD, tmp_path, "csv")
     like = load(path, target="kind", nominal=["opened"])
     assert load_unlabelled(path, like).X[:, 0].tolist() == list(range(40))
+
+
+def test_a_label_is_the_same_however_its_accents_are_saved():
+    like = load(pd.DataFrame({"x": [1, 2], "t": ["caf\u00e9", "tea"]}), tags="t")
+    rows = load_labelled(pd.DataFrame({"x": [1, 2], "t": ["tea", "cafe\u0301"]}), like)
+    assert (rows.Y.tolist(), rows.notices) == ([[0, 1], [1, 0]], ())
