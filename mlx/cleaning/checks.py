@@ -39,7 +39,7 @@ class Checks:
     def __init__(self, loaded: Loaded) -> None:
         self._loaded, table = loaded, loaded.table
         digest = hashlib.sha256((table.layout.sheet if table.layout else "").encode())
-        for part in table.parts or (table,):
+        for part in table.files:
             content = read_bytes(part.path) if part.format else fingerprint(part.values).encode()
             digest.update(content)
         # Stands for the data file, whatever options it is read with.

@@ -65,7 +65,7 @@ class Outputs:
 
 def _inputs(loaded: Loaded) -> list[Path]:
     """The files that a dataset was read from."""
-    paths = [part.path for part in loaded.table.parts or (loaded.table,) if part.format]
+    paths = [part.path for part in loaded.table.files if part.format]
     if loaded.roles.xml:
         paths.append(loaded.roles.xml)
     if isinstance(loaded.options.label_names, str):

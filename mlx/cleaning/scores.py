@@ -77,19 +77,12 @@ def _options(content: bytes) -> Options:
     return Options(header_row=0, separator=bare[1].decode()) if bare else Options()
 
 
-def _find(table: Table, name: str) -> int | None:
-    """The column of this name, or else the only one that differs from it in case alone."""
-    headings = [unguard_cell(column.name) for column in table.columns]
-    alike = [index for index, heading in enumerate(headings) if heading.lower() == name.lower()]
-    return headings.index(name) if name in headings else alike[0] if len(alike) == 1 else None
-
-
 def _match_rows(table: Table, data: Dataset, n_judged: int) -> tuple[int | None, Array | None]:
     """The table's column that identifies the data's rows, and the table's row for each of them."""
     keys = {name: cells for name, cells in data.aside.items() if name not in data.text}
     keys.setdefault("row", np.arange(1, len(data) + 1).astype(str))
     for name, cells in keys.items():
-        index = _find(table, name)
+        index = table.position_in_any_case(name)
         wanted = [plain_number(cell) for cell in cells[:n_judged].tolist()]
         unusable = index == table.row_names or name in data.label_names
         if index is None or unusable or len(set(wanted)) < n_judged:
@@ -108,8 +101,8 @@ def _match_rows(table: Table, data: Dataset, n_judged: int) -> tuple[int | None,
 def _read_columns(table: Table, names: tuple[str, ...], key: int | None) -> Array:
     """The labels' columns: by name, or by position if the table names none."""
     others = [index for index in range(len(table.columns)) if index not in (key, table.row_names)]
-    prefix = "" if _find(table, f"score_{names[0]}") is None else "score_"
-    index_of = {prefix + name: _find(table, prefix + name) for name in names}
+    prefix = "" if table.position_in_any_case(f"score_{names[0]}") is None else "score_"
+    index_of = {prefix + name: table.position_in_any_case(prefix + name) for name in names}
     named = list(dict.fromkeys(index for index in index_of.values() if index is not None))
     numbered = [table.columns[index].name for index in others] == list(map(str, range(len(others))))
     unnamed = numbered or bool(table.layout and not table.layout.has_header)

@@ -12,7 +12,7 @@ from mlx.datasets.columns.hierarchy import assemble_with_hierarchy
 from mlx.datasets.columns.pairs import join
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.registry import read_table
-from mlx.datasets.formats.storage import no_such_file
+from mlx.datasets.formats.storage import no_such_file, user_path
 from mlx.datasets.formats.table import Table
 from mlx.datasets.options import FilePath, Names, Options, as_names
 from mlx.errors import MlxError
@@ -135,7 +135,7 @@ def load(
     """
     blank_labels = "off" if blank_labels is False else blank_labels  # as YAML reads it
     unknown_mark = None if unknown_mark is None else str(unknown_mark)
-    options = Options(**{key: given for key, given in locals().items() if key in _OPTION_KEYS})
+    options = Options(**{key: value for key, value in locals().items() if key in _OPTION_KEYS})
     dataset = open_source(source, options, test, split).dataset
     return dataset if name is None else replace(dataset, name=name)
 
@@ -146,7 +146,7 @@ def open_source(
     """As ``load``, but with what it takes to find the rows and labels in the file again."""
     entry = _catalogue_entry(source) if isinstance(source, str | os.PathLike) else None
     if entry is None:
-        tables = [read_source(one, options) for one in (source, test) if one is not None]
+        tables = [read_source(part, options) for part in (source, test) if part is not None]
         name = tables[0].name
     elif test is not None:
         raise MlxError(f"{entry.name} is a catalogue name, so it takes no `test` file.")
@@ -172,28 +172,25 @@ def open_source(
 
 
 def _catalogue_entry(source: FilePath) -> catalog.Entry | None:
-    path = _path(source)
+    path = user_path(source)
     entry = None if os.path.isfile(path) else catalog.lookup(os.fspath(source))  # noqa: PTH113
     if not (entry or os.path.exists(path) or path.suffix) and len(path.parts) == 1:  # noqa: PTH110
-        raise no_such_file(path, also=tuple(catalog.entries()))
+        raise no_such_file(path, tuple(catalog.entries()))
     return entry
 
 
 def read_source(source: Source, options: Options) -> Table:
     """Every column of a file or a data frame."""
     if isinstance(source, str | os.PathLike):
-        return read_table(_path(source), options)
+        return read_table(user_path(source), options)
     from mlx.datasets.formats.cells.values import read_frame
 
     return read_frame(source, options)
 
 
-def _path(source: FilePath) -> Path:
-    return Path(os.path.expanduser(source))  # noqa: PTH111 (this one never raises)
-
-
 def _with_defaults(options: Options, entry: catalog.Entry, xml: Path | None) -> Options:
-    if options.labels is options.target is options.tags is None:
+    """The user's options on top of those that the catalogue has for this dataset."""
+    if not options.role_keys:
         options = replace(options, labels=xml, target=entry.target)
     return replace(
         options,

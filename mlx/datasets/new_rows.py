@@ -17,7 +17,7 @@ from mlx.datasets.columns.unlabelled import check_has_features, conform, with_om
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.table import Table, quoted
 from mlx.datasets.load import Source, read_source
-from mlx.datasets.options import FORM_KEYS, Options
+from mlx.datasets.options import FORM_KEYS, ROLE_KEYS, Options
 from mlx.errors import MlxError, listing
 
 
@@ -80,7 +80,7 @@ def load_labelled(source: Source, like: Dataset, **given: Any) -> Dataset:
     """
     given = {key: value for key, value in given.items() if value is not None}
     usual = _as_in_training(like)
-    is_elsewhere = any(role in given for role in ("labels", "target", "tags"))
+    is_elsewhere = any(role in given for role in ROLE_KEYS)
     if is_elsewhere:
         # Other columns may write their labels in another way too.
         usual = {key: value for key, value in usual.items() if key == "label_names"}

@@ -10,6 +10,7 @@ from mlx.errors import MlxError
 FilePath: TypeAlias = str | PathLike[str]
 Names: TypeAlias = str | Sequence[str]
 
+ROLE_KEYS = ("labels", "target", "tags")
 FORM_KEYS = ("separator", "quoting", "decimal", "encoding", "sheet", "header_row")
 # How a column of labels is written, which holds for other files of the same rows too.
 LABEL_KEYS = (
@@ -61,8 +62,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for key, choices in _CHOICES.items():
-            given = getattr(self, key)
-            for word in given if isinstance(given, list | tuple) else [given]:
+            value = getattr(self, key)
+            for word in value if isinstance(value, list | tuple) else [value]:
                 if word is not None and word not in choices:
                     allowed = f"{', '.join(choices[:-1])} or {choices[-1]}"
                     raise MlxError(f"`{key}` must be {allowed} but is {word!r}.")
@@ -86,9 +87,15 @@ class Options:
             raise MlxError("`text_features` is empty, which needs an `embedding` to learn from.")
 
     @property
+    def role_keys(self) -> list[str]:
+        """Which of the options that name the labels are set."""
+        return [key for key in ROLE_KEYS if getattr(self, key) is not None]
+
+    @property
     def counted_in_text(self) -> tuple[str, ...]:
-        given = ("words",) if self.text_features is None else as_names(self.text_features)
-        return tuple(name for name in _CHOICES["text_features"] if name in given)
+        """The ``text_features``, in a fixed order."""
+        chosen = ("words",) if self.text_features is None else as_names(self.text_features)
+        return tuple(name for name in _CHOICES["text_features"] if name in chosen)
 
     @property
     def tag_columns(self) -> tuple[str, ...]:
@@ -100,15 +107,15 @@ class Options:
     def word_columns(self) -> set[str]:
         """The columns whose cells are taken as they are written, never as numbers."""
         gold = self.gold if self.tags else None
-        names = (self.text, self.drop, self.tag_columns, self.item, gold)
-        return {name for given in names for name in as_names(given)}
+        options = (self.text, self.drop, self.tag_columns, self.item, gold)
+        return {name for option in options for name in as_names(option)}
 
     @property
     def named_columns(self) -> set[str]:
         """Whatever these options give as the name of a column."""
-        names = (self.target, self.gold, self.nominal, tuple(self.word_columns))
+        options = (self.target, self.gold, self.nominal, tuple(self.word_columns))
         listed = self.labels if isinstance(self.labels, list | tuple) else ()
-        return {name for given in (*names, listed) for name in as_names(given)} - {"all"}
+        return {name for option in (*options, listed) for name in as_names(option)} - {"all"}
 
     def remembered(self, key: str, default: Any = None) -> Any:
         """What was learned about this from the training file, if these are new rows."""

@@ -186,7 +186,7 @@ def _reading(
     gold: list[int],
 ) -> dict[str, Any]:
     """What it takes to read new rows as these were read."""
-    layout = (table.parts[0] if table.parts else table).layout
+    layout = table.files[0].layout
     form = {key: getattr(options, key) for key in ("quoting", "sheet", "header_row")}
     headerless = layout is not None and not layout.has_header
     if layout and layout.separator:

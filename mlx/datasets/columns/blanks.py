@@ -106,8 +106,8 @@ def labelled_rows(
     if skipped.any():
         notices.append(
             f"{table.path}: left out {skipped.sum():,} of {len(table):,} rows that are marked as "
-            f"unlabelled, skipped, rejected or discarded, first at {table.unit} "
-            f"{table.lines[skipped.argmax()]}."
+            f"unlabelled, skipped, rejected or discarded, first at "
+            f"{table.line_name(int(skipped.argmax()))}."
         )
     if blank.any():
         notice = (

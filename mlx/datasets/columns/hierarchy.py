@@ -14,6 +14,7 @@ from mlx.datasets.columns.labels import common_labels, placement
 from mlx.datasets.formats import mulan_xml
 from mlx.datasets.formats.arff.clus import LABEL_SEPARATOR, ROOT
 from mlx.datasets.formats.parents import read_parents
+from mlx.datasets.formats.storage import user_path
 from mlx.datasets.formats.table import Table, quoted
 from mlx.datasets.options import Options, as_names
 from mlx.errors import MlxError, listing, suggestion
@@ -84,7 +85,7 @@ def _named_parents(loaded: Loaded, options: Options) -> Parents:
             f"{loaded.table.path} has no hierarchy of its own. Give `hierarchy` a file with the "
             "columns label and parent."
         )
-    path = Path(source).expanduser()
+    path = user_path(source)
     known = {name: name for name in (*as_names(options.drop), *labels.names)}
     known |= dict(zip(labels.spelt, labels.names, strict=True))
     if path.suffix.lower() == ".xml":

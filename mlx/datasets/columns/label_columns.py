@@ -7,7 +7,7 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.datasets.columns.blanks import BLANK_ADVICE
-from mlx.datasets.formats.table import Table, check_dense_size, quoted
+from mlx.datasets.formats.table import Table, as_indices, check_dense_size, quoted
 from mlx.datasets.options import Options
 from mlx.datasets.states import MIXED_SIGNS, CellState, marked_cells, state_of
 from mlx.errors import MlxError
@@ -60,7 +60,7 @@ def _column_states(table: Table, index: int, options: Options) -> Array:
         truths = [
             CellState.ON if w.lower() in ticks else truth_of(w) for w in column.categories or ()
         ]
-        states = np.array([*truths, CellState.BLANK])[np.nan_to_num(vector, nan=-1).astype(int)]
+        states = np.array([*truths, CellState.BLANK])[as_indices(vector)]
     states[np.isnan(vector)] = CellState.BLANK
     if names := table.label_names.get(column.name):
         if truth_of(names[0]) == CellState.ON:

@@ -3,13 +3,11 @@
 import os
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.storage import read_bytes
-from mlx.datasets.formats.table import Table, plain_number, quoted
+from mlx.datasets.formats.storage import read_bytes, user_path
+from mlx.datasets.formats.table import Table, commonest, plain_number, quoted
 from mlx.datasets.options import FilePath
 from mlx.errors import MlxError, listing
 from mlx.runtime import limits
@@ -19,7 +17,7 @@ from mlx.runtime.text import decode
 def read_names(source: FilePath | Sequence[str]) -> tuple[str, ...]:
     """The names of a list, or of a file that has one a line. The first is that of number 0."""
     if isinstance(source, str | os.PathLike):
-        path = Path(os.path.expanduser(source))  # noqa: PTH111 (this one never raises)
+        path = user_path(source)
         lines = decode(path, read_bytes(path, limits.XML_BYTES)).content.rstrip().splitlines()
         where = f"{path}, line"
     else:
@@ -27,7 +25,7 @@ def read_names(source: FilePath | Sequence[str]) -> tuple[str, ...]:
     names = tuple(line.strip() for line in lines) or ("",)
     if "" in names:
         raise MlxError(f"{where} {names.index('') + 1} is blank. Give one name for each number.")
-    name, count = Counter(names).most_common(1)[0]
+    name, count = commonest(names)
     if count > 1:
         raise MlxError(f"{where} {names.index(name) + 1}: {quoted(name)} is there {count} times.")
     return names

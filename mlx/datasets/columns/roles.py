@@ -23,9 +23,8 @@ _HOW = (
 
 def find_roles(table: Table, options: Options, unused: set[int]) -> Roles:
     """Take the first rule that applies. ``unused`` are the dropped and the text columns."""
-    given = [key for key in ("labels", "target", "tags") if getattr(options, key) is not None]
-    if len(given) > 1:
-        raise MlxError(f"{table.path}: give only one of `{given[0]}` and `{given[1]}`.")
+    if len(keys := options.role_keys) > 1:
+        raise MlxError(f"{table.path}: give only one of `{keys[0]}` and `{keys[1]}`.")
     if options.target is not None:
         return Roles("class", [table.find(str(options.target), "`target`")], "the option `target`")
     if options.tags is not None:
@@ -89,7 +88,7 @@ def _from_xml(table: Table, xml: Path) -> Roles:
 
 
 def _xml_beside(table: Table) -> Roles | None:
-    for part in (part for part in table.parts or (table,) if part.format != FRAME):
+    for part in (part for part in table.files if part.format != FRAME):
         for xml, surely_fits in mulan_xml.files_beside(part.path):
             try:
                 return _from_xml(table, xml)

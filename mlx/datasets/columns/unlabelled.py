@@ -104,7 +104,7 @@ def conform(table: Table, like: Dataset) -> Dataset:
     if like.text and (blank := np.all([aside[name] == "" for name in like.text], axis=0)).any():
         notices.append(
             f"{table.path} has no text in {blank.sum():,} of its rows, first at "
-            f"{table.unit} {table.lines[blank.argmax()]}. Any labels for those are guesses."
+            f"{table.line_name(blank.argmax())}. Any labels for those are guesses."
         )
     return Dataset(
         table.name,

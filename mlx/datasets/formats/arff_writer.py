@@ -1,5 +1,6 @@
 """Writing ARFF: a dataset as a new file, or an edited copy of a user's file."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from mlx.datasets.formats.arff.reader import SPLIT_NUMBER
 from mlx.datasets.formats.arff.rows import row_cells
 from mlx.datasets.formats.arff.syntax import quote, tokens
 from mlx.datasets.formats.mulan_xml import xml_text
-from mlx.datasets.formats.storage import LINE, data_text, pack, read_bytes, unpacked_name
+from mlx.datasets.formats.storage import LINE, pack, unpacked_name
 from mlx.datasets.formats.table import Column, NewCells, Roles, Table, number_text, side_by_side
 from mlx.datasets.options import FilePath, Options
 from mlx.runtime.files import write_file
@@ -25,10 +26,11 @@ def table_of(dataset: Dataset) -> Table:
         Column(f.name) if f.categories is None else Column(f.name, "nominal", f.categories)
         for f in dataset.features
     ]
-    texts = [np.unique(dataset.aside[name], return_inverse=True) for name in dataset.text]
-    columns += [
-        Column(n, "string", tuple(t)) for n, (t, _) in zip(dataset.text, texts, strict=True)
-    ]
+    text_codes = []
+    for name in dataset.text:
+        texts, codes = np.unique(dataset.aside[name], return_inverse=True)
+        columns.append(Column(name, "string", tuple(texts)))
+        text_codes.append(codes)
     taken = {*targets, *(column.name for column in columns)}
     for index, column in enumerate(columns):
         if (name := column.name) in targets:  # A word of the text may also be a label's name.
@@ -41,33 +43,25 @@ def table_of(dataset: Dataset) -> Table:
         columns += [Column(name, "nominal", ("0", "1")) for name in dataset.label_names]
     else:
         columns.append(Column(targets[0], "nominal", dataset.label_names))
-    Y = np.column_stack([*(codes for _, codes in texts), dataset.Y]).astype(float)
-    if dataset.unknown is not None:
-        Y[:, len(texts) :][dataset.unknown] = np.nan
-    roles = Roles("labels", [*range(first_label, len(columns))], "its generator")
+    Y = dataset.Y if dataset.unknown is None else np.where(dataset.unknown, np.nan, dataset.Y)
+    values = side_by_side(dataset.X, np.column_stack([*text_codes, Y]).astype(float))
     # MEKA takes what follows the first colon for options.
     relation = dataset.name.replace(":", " ")
+    roles = None
     if dataset.multilabel:
         relation += f": -C -{len(dataset.label_names)}"
+        roles = Roles("labels", [*range(first_label, len(columns))], "its generator")
     if dataset.n_train:
         relation += f" -split-number {dataset.n_train}"
     lines = np.arange(1, len(dataset) + 1)
-    return Table(
-        Path(dataset.name),
-        columns,
-        side_by_side(dataset.X, Y),
-        lines,
-        "row",
-        relation,
-        own_roles=roles if dataset.multilabel else None,
-    )
+    return Table(Path(dataset.name), columns, values, lines, "row", relation, own_roles=roles)
 
 
 def _arff_lines(table: Table) -> Iterator[str]:
     spelt = [[quote(name) for name in column.categories or ()] for column in table.columns]
 
     def cell(index: int, value: float) -> str:
-        if value != value:
+        if math.isnan(value):
             return "?"
         return spelt[index][int(value)] if spelt[index] else number_text(value)
 
@@ -121,8 +115,8 @@ def rewrite_arff(table: Table, options: Options, keep: Array, changes: NewCells)
     else:
         lines, places, text = [], [], Text("")
         # The two files of a catalogue set have one header, so the second adds only its rows.
-        for part in table.parts or (table,):
-            text = data_text(part.path, read_bytes(part.path), options)
+        for part in table.files:
+            text = part.reread(options)
             skipped = part.lines[0] - 1 if lines else 0
             if lines and not lines[-1].endswith(("\n", "\r")):
                 lines[-1] += "\n"

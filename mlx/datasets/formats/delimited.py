@@ -12,7 +12,7 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.datasets.formats.cells.grid import NO_QUOTING, SAMPLE_ROWS, Grid, Row
-from mlx.datasets.formats.storage import LINE, data_text, read_bytes
+from mlx.datasets.formats.storage import LINE
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.options import SEPARATOR_NAMES, Options
 from mlx.errors import MlxError
@@ -163,10 +163,9 @@ def _check_for_swallowed_rows(table: Table, content: str) -> None:
         table.notices.append(message)
 
 
-def read_delimited(path: Path, raw: bytes, options: Options) -> Table:
+def read_delimited(path: Path, content: str, options: Options) -> Table:
     """Every column of a CSV or TSV file."""
-    text = data_text(path, raw, options)
-    content = text.content.removesuffix("\x1a")  # DOS's end-of-file mark
+    content = content.removesuffix("\x1a")  # DOS's end-of-file mark
     if options.training is not None:
         # Python's csv module ends lines so on Windows, and they would pass for empty rows.
         content = content.replace("\r\r\n", "\r\n")
@@ -184,7 +183,6 @@ def read_delimited(path: Path, raw: bytes, options: Options) -> Table:
         csv.field_size_limit(usual_limit)
     if options.quoting is None:
         _check_for_swallowed_rows(table, content)
-    table.notices[:0] = text.notices
     return table
 
 
@@ -192,7 +190,7 @@ def rewrite_delimited(table: Table, options: Options, keep: Array, changes: NewC
     """The file with only the rows of ``keep``, and with these cells changed."""
     layout = table.layout
     assert layout
-    text = data_text(table.path, read_bytes(table.path), options)
+    text = table.reread(options)
     lines = LINE.findall(text.content)
     mark = re.escape(layout.separator)
     in_quotes = "" if options.quoting == "none" else '(?:"(?:[^"]|"")*+")?'

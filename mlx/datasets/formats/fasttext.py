@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.storage import LINE, data_text, read_bytes
+from mlx.datasets.formats.storage import LINE
 from mlx.datasets.formats.table import Column, NewCells, Roles, Table, code_words
 from mlx.datasets.options import Options
 
@@ -15,16 +15,15 @@ _PREFIX = "__label__"
 _LABEL = re.compile(rf"(?<!\S){_PREFIX}(\S+)[ \t]*")
 
 
-def read_fasttext(path: Path, content: bytes, options: Options) -> Table:
+def read_fasttext(path: Path, content: str, options: Options) -> Table:
     """The columns ``text`` and ``labels``. It is multi-label if any line has several."""
-    text = data_text(path, content, options)
-    lines = LINE.findall(text.content)
+    lines = LINE.findall(content)
     rows = [n for n, line in enumerate(lines) if line.strip() or options.training is not None]
     labels = [_LABEL.findall(lines[n]) for n in rows]
-    is_multilabel = options.tags is not None or any(own[1:] for own in labels)
+    is_multilabel = options.tags is not None or any(words[1:] for words in labels)
     cells = [
         [_LABEL.sub("", lines[n]).strip() for n in rows],
-        [json.dumps(own) if own and is_multilabel else "".join(own) for own in labels],
+        [json.dumps(words) if words and is_multilabel else "".join(words) for words in labels],
     ]
     (texts, text_codes), (names, codes) = map(code_words, cells)
     return Table(
@@ -35,18 +34,19 @@ def read_fasttext(path: Path, content: bytes, options: Options) -> Table:
         cells=[np.array(column, dtype=np.dtypes.StringDType()) for column in cells],
         own_roles=Roles("tags" if is_multilabel else "class", [1], f"the {_PREFIX} words"),
         own_text=("text",),
-        notices=list(text.notices),
     )
 
 
 def rewrite_fasttext(table: Table, options: Options, keep: Array, changes: NewCells) -> bytes:
     """The file with only the lines of ``keep``, and with these labels changed."""
-    text = data_text(table.path, read_bytes(table.path), options)
+    text = table.reread(options)
     lines = LINE.findall(text.content)
     for row, cells in changes.items():
-        [cell], at = cells.values(), table.lines[row] - 1
+        [cell], place = cells.values(), table.lines[row] - 1
         labels = json.loads(cell) if cell.startswith(('["', "[]")) else cell.split()
-        lines[at] = "".join(f"{_PREFIX}{label} " for label in labels) + _LABEL.sub("", lines[at])
+        lines[place] = "".join(f"{_PREFIX}{label} " for label in labels) + _LABEL.sub(
+            "", lines[place]
+        )
     for number in table.lines[~keep]:
         lines[number - 1] = ""
     return text.encode(lines)

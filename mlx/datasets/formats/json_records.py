@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,8 +18,7 @@ from mlx.datasets.formats.cells.values import (
     table_of_values,
     value_like,
 )
-from mlx.datasets.formats.storage import data_text, read_bytes
-from mlx.datasets.formats.table import NewCells, Table, quoted
+from mlx.datasets.formats.table import NewCells, Table, commonest, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError
 
@@ -38,7 +36,7 @@ class _Span(NamedTuple):
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     members = dict(pairs)
     if len(members) < len(pairs):
-        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        key, _ = commonest(key for key, _ in pairs)
         raise ValueError(f"an object has the key {quoted(key)} twice")
     return members
 
@@ -93,10 +91,13 @@ def _records(path: Path, text: str, options: Options) -> tuple[list[_Span], bool
     return records, in_array
 
 
-def _flat(record: dict[str, Any], whole: set[str], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flat(
+    record: dict[str, Any], kept_whole: set[str], prefix: str = ""
+) -> Iterator[tuple[str, Any]]:
+    """Each column's name and value. An object gives its members, unless it is ``kept_whole``."""
     for key, value in record.items():
-        if isinstance(value, dict) and prefix + key not in whole:
-            yield from _flat(value, whole, f"{prefix}{key}.")
+        if isinstance(value, dict) and prefix + key not in kept_whole:
+            yield from _flat(value, kept_whole, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 
@@ -117,30 +118,29 @@ def _column(records: list[dict[str, Any]], name: str) -> list[Any]:
     return values
 
 
-def read_json(path: Path, content: bytes, options: Options) -> Table:
+def read_json(path: Path, content: str, options: Options) -> Table:
     """One column for each key. A key that a record lacks is missing there."""
-    text = data_text(path, content, options)
-    spans, in_array = _records(path, text.content, options)
-    whole = options.named_columns
+    spans, in_array = _records(path, content, options)
+    kept_whole = options.named_columns
     try:
-        records = [_object(list(_flat(span.value, whole))) for span in spans]
+        records = [_object(list(_flat(span.value, kept_whole))) for span in spans]
     except (ValueError, RecursionError) as error:
         raise MlxError(f"{path}: its nested objects cannot be made columns, as {error}.") from error
     names = list({name: None for record in records for name in record})
     if in_array:
         table = empty_table(path, np.arange(1, len(spans) + 1), len(names), "record")
     else:
-        line_ends = [match.end() for match in _LINE_END.finditer(text.content)]
+        line_ends = [match.end() for match in _LINE_END.finditer(content)]
         lines = np.searchsorted(line_ends, [span.start for span in spans], side="right") + 1
         table = empty_table(path, lines, len(names), "line")
     columns = [_column(records, name) for name in names]
-    table_of_values(table, names, columns, options).notices[:0] = text.notices
-    return table
+    return table_of_values(table, names, columns, options)
 
 
 def _with_value(path: Path, record: str, name: str, value: str) -> str:
     """The text of an object, with another value under this column's name."""
     members = list(_spans(path, record, 1, len(record) - 1))
+    # A key such as "a.b" comes before the member b of an object a.
     pairs = sorted(zip(members[::2], members[1::2], strict=True), key=lambda p: p[0].value != name)
     for key, old in pairs:
         if isinstance(old.value, dict) and name.startswith(f"{key.value}."):
@@ -150,20 +150,20 @@ def _with_value(path: Path, record: str, name: str, value: str) -> str:
         elif key.value != name:
             continue
         return record[: old.start] + value + record[old.end :]
-    at = members[-1].end if members else 1
-    return f"{record[:at]}{', ' if members else ''}{json.dumps(name)}: {value}{record[at:]}"
+    end = members[-1].end if members else 1
+    return f"{record[:end]}{', ' if members else ''}{json.dumps(name)}: {value}{record[end:]}"
 
 
 def rewrite_json(table: Table, options: Options, keep: Array, changes: NewCells) -> bytes:
     """The file with only the records of ``keep``, and with these values changed."""
-    text = data_text(table.path, read_bytes(table.path), options)
-    content, whole = text.content, options.named_columns
+    text = table.reread(options)
+    content, kept_whole = text.content, options.named_columns
     spans, _ = _records(table.path, content, options)
     records = [content[span.start : span.end] for span in spans]
     escape = content.isascii() or not text.encoding.startswith("utf")
     for index in {index for cells in changes.values() for index in cells}:
         name = table.columns[index].name
-        others = [dict(_flat(span.value, whole)).get(name) for span in spans]
+        others = [dict(_flat(span.value, kept_whole)).get(name) for span in spans]
         if all(other is None for other in others):
             raise not_a_column(table, name)
         # A column may hold one tag as it is, and several in a list or an object.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array, Matrix
-from mlx.datasets.formats.storage import LINE, data_text, read_bytes
+from mlx.datasets.formats.storage import LINE
 from mlx.datasets.formats.table import (
     Column,
     NewCells,
@@ -63,6 +63,7 @@ def _lines(path: Path, content: str, keep_blank: bool = False) -> _Lines:
 
 
 def _parts(line: str) -> tuple[str, str]:
+    """The text of a line's labels, and that of its features."""
     match = _ROW.match(line)
     assert match
     return match[1], match[2]
@@ -78,16 +79,16 @@ def _parsed(rows: list[str]) -> Matrix | None:
         return None
 
 
+def _index_order(pair: str) -> tuple[bool, int, str]:
+    """Sorts qid first, and then by index, without parsing text that may be no number."""
+    return not pair.startswith("qid:"), pair.find(":"), pair
+
+
 def _features(table: Table, rows: list[str]) -> Matrix:
     X = _parsed(rows)
     if X is None:
         # scikit-learn wants rising indices, which not every writer gives.
-        rows = [
-            " ".join(
-                sorted(row.split(), key=lambda pair: (pair[:4] != "qid:", pair.find(":"), pair))
-            )
-            for row in rows
-        ]
+        rows = [" ".join(sorted(row.split(), key=_index_order)) for row in rows]
         X = _parsed(rows)
     if X is None:
         row = bisect_left(range(len(rows)), True, key=lambda n: _parsed(rows[: n + 1]) is None)
@@ -110,26 +111,29 @@ def _labels(table: Table, row: int, text: str, options: Options) -> str:
     return ",".join(number_text(float(word)) for word in words) or none
 
 
-def read_libsvm(path: Path, content: bytes, options: Options) -> Table:
+def read_libsvm(path: Path, content: str, options: Options) -> Table:
     """A column ``feature3`` for the index 3, and a last column ``labels``."""
-    text = data_text(path, content, options)
     # Among new rows, which have no labels, a blank line is a row of zeros.
-    lines, rows, header, counts = _lines(path, text.content, options.training is not None)
+    lines, rows, header, counts = _lines(path, content, options.training is not None)
     if not rows:
         raise MlxError(f"{path} has no rows.")
-    table = Table(path, [], np.empty(0), np.array(rows) + 1, notices=list(text.notices))
+    table = Table(path, [], np.empty(0), np.array(rows) + 1)
     parts = [_parts(lines[n]) for n in rows]
-    names, codes = code_words([_labels(table, n, own, options) for n, (own, _) in enumerate(parts)])
+    labels = [_labels(table, row, text, options) for row, (text, _) in enumerate(parts)]
+    names, codes = code_words(labels)
     X = _features(table, [features.strip() for _, features in parts])
-    first, end = int(X.indices.min(initial=1) > 0), X.shape[1]
+    # Indices start at 1 unless one is 0, or the stated count leaves room for 0.
+    first, end = 0 if 0 in X.indices else 1, X.shape[1]
     if counts:
-        first = int(first and end > counts[1])
-        if end > first + counts[1]:
+        _, n_features, table.n_labels = counts
+        if end <= n_features:
+            first = 0
+        if end > first + n_features:
             raise MlxError(
-                f"{path} has the index {end - 1}, but says it has {counts[1]:,} features."
+                f"{path} has the index {end - 1}, but says it has {n_features:,} features."
             )
-        end, table.n_labels = first + counts[1], counts[2]
-        check_columns(path, counts[2])
+        end = first + n_features
+        check_columns(path, table.n_labels)
     check_columns(path, end - first)
     X.resize(len(rows), end)
     table.values = side_by_side(X[:, first:], codes[:, None])
@@ -145,10 +149,8 @@ def read_libsvm(path: Path, content: bytes, options: Options) -> Table:
 def with_features(table: Table, names: list[str]) -> Table:
     """The table with these features. A file does not mention one that is zero throughout."""
     assert table.own_roles
-    places = [
-        *(table.positions.get(name, len(table.columns)) for name in names),
-        len(table.columns) - 1,
-    ]
+    labels, zeros = len(table.columns) - 1, len(table.columns)
+    places = [*(table.positions.get(name, zeros) for name in names), labels]
     return replace(
         table,
         columns=[*map(Column, names), table.columns[-1]],
@@ -159,18 +161,14 @@ def with_features(table: Table, names: list[str]) -> Table:
 
 def aligned(train: Table, test: Table) -> tuple[Table, Table]:
     """Two files with the same features."""
-    numbers = {
-        int(c.name.removeprefix("feature")) for one in (train, test) for c in one.columns[:-1]
-    }
-    train, test = (
-        with_features(one, [f"feature{n}" for n in sorted(numbers)]) for one in (train, test)
-    )
-    return train, test
+    features = {column.name for column in (*train.columns[:-1], *test.columns[:-1])}
+    names = sorted(features, key=lambda name: int(name.removeprefix("feature")))
+    return with_features(train, names), with_features(test, names)
 
 
 def rewrite_libsvm(table: Table, options: Options, keep: Array, changes: NewCells) -> bytes:
     """The file with only the rows of ``keep``, and with these labels changed."""
-    text = data_text(table.path, read_bytes(table.path), options)
+    text = table.reread(options)
     lines, rows, header, _ = _lines(table.path, text.content)
     for row, cells in changes.items():
         if set(cells) != {len(table.columns) - 1}:

@@ -3,18 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-import numpy as np
-
 from mlx.base.hierarchy import Parents, from_the_top
 from mlx.datasets.formats.registry import read_table
-from mlx.datasets.formats.table import Table, plain_number, quoted
+from mlx.datasets.formats.table import Table, as_indices, plain_number, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, suggestion
 from mlx.runtime.files import csv_text, unguard_cell
 
 
-def _column(table: Table, wanted: str, known: Mapping[str, str]) -> list[str]:
-    index = next((i for name, i in table.positions.items() if name.lower() == wanted), None)
+def _column(table: Table, heading: str, known: Mapping[str, str]) -> list[str]:
+    """The cells of a column, with the data's labels under their names."""
+    index = table.position_in_any_case(heading)
     if index is None:
         raise MlxError(
             f"{table.path} has the columns {listing(table.positions)}. A hierarchy needs `label` "
@@ -24,7 +23,7 @@ def _column(table: Table, wanted: str, known: Mapping[str, str]) -> list[str]:
     # pandas writes 3 as 3.0 in a column that has blanks.
     cells = (word if word in known else plain_number(unguard_cell(word)) for word in words)
     names = [*(known.get(cell, cell) for cell in cells), ""]
-    return [names[code] for code in np.nan_to_num(codes, nan=-1).astype(int)]
+    return [names[code] for code in as_indices(codes)]
 
 
 def read_parents(path: Path, known: Mapping[str, str]) -> Parents:

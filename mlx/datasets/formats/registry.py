@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.storage import read_bytes, unpacked_name
+from mlx.datasets.formats.storage import data_text, read_bytes, unpacked_name
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.options import Options
 from mlx.errors import MlxError
@@ -16,16 +16,24 @@ from mlx.errors import MlxError
 class FileFormat(NamedTuple):
     """``reader`` and ``writer`` name functions in this folder, which are imported on first use.
 
-    ``signature`` is a pattern that shows the format in a file whose suffix does not.
+    ``signature`` is a pattern that shows the format in a file whose suffix does not. The reader
+    gets the file's bytes if the format ``is_binary``, and otherwise its text.
     """
 
     suffixes: tuple[str, ...]
     reader: str
     writer: str
     signature: bytes
+    is_binary: bool = False
 
     def read(self, path: Path, content: bytes, options: Options) -> Table:
-        return resolve_name(f"{__package__}.{self.reader}")(path, content, options)
+        reader = resolve_name(f"{__package__}.{self.reader}")
+        if self.is_binary:
+            return reader(path, content, options)
+        text = data_text(path, content, options)
+        table = reader(path, text.content, options)
+        table.notices[:0] = text.notices
+        return table
 
     def rewrite(self, table: Table, options: Options, keep: Array, changes: NewCells) -> bytes:
         return resolve_name(f"{__package__}.{self.writer}")(table, options, keep, changes)
@@ -42,11 +50,13 @@ _FASTTEXT_LINE = rb"(?m)^__label__[^\s,]+[ \t]|[ \t]__label__[^\s,]+[ \t]*$"
 _FASTTEXT_START = rb"(?:\xef\xbb\xbf)?__label__.*\n__label__"
 FORMATS = {
     "Excel": FileFormat(
-        (".xlsx", ".xlsm"), "excel.read_excel", "excel_writer.rewrite_excel", rb"^PK\x03\x04"
+        (".xlsx", ".xlsm"), "excel.read_excel", "excel_writer.rewrite_excel", rb"^PK\x03\x04", True
     ),
-    "MATLAB": FileFormat((".mat",), "matlab.read_matlab", "matlab.rewrite_matlab", rb"^MATLAB "),
+    "MATLAB": FileFormat(
+        (".mat",), "matlab.read_matlab", "matlab.rewrite_matlab", rb"^MATLAB ", True
+    ),
     "Parquet": FileFormat(
-        (".parquet", ".pq"), "parquet.read_parquet", "parquet.rewrite_parquet", rb"^PAR1\x15"
+        (".parquet", ".pq"), "parquet.read_parquet", "parquet.rewrite_parquet", rb"^PAR1\x15", True
     ),
     "JSON": FileFormat(
         (".jsonl", ".json", ".ndjson"),
@@ -71,6 +81,7 @@ FORMATS = {
         (".csv", ".tsv", ".tab"), "delimited.read_delimited", "delimited.rewrite_delimited", b""
     ),
 }
+_SIGNATURE_BYTES = 100_000
 # Files of any format go by these, so there the content decides.
 _VAGUE_SUFFIXES = (".dat", ".data", ".txt")
 SUFFIXES = {
@@ -87,9 +98,9 @@ _OTHER_FORMATS = {
 
 def _format_of(path: Path, content: bytes, options: Options) -> str:
     suffix = unpacked_name(path).suffix.lower()
-    for start, what in _OTHER_FORMATS.items():
+    for start, description in _OTHER_FORMATS.items():
         if content.startswith(start):
-            raise MlxError(f"{path} is {what}")
+            raise MlxError(f"{path} is {description}")
     if not content or content.isspace():
         raise MlxError(f"{path} is empty.")
     for name in ("Excel", "Parquet"):  # Nothing else starts as these do.
@@ -103,9 +114,12 @@ def _format_of(path: Path, content: bytes, options: Options) -> str:
         return SUFFIXES[suffix]
     if suffix in (".yaml", ".yml"):
         raise MlxError(f"{path} is not a data file. mlx reads {', '.join(FORMATS)}.")
-    # In any encoding, with any line ends.
+    # Without zeros, byte-order marks and CRs, the signatures fit any encoding and line end.
     start = (
-        content[:100_000].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").replace(b"\r", b"\n")
+        content[:_SIGNATURE_BYTES]
+        .replace(b"\0", b"")
+        .lstrip(b"\xef\xbb\xbf\xfe\xff")
+        .replace(b"\r", b"\n")
     )
     name = next(name for name, row in FORMATS.items() if re.search(row.signature, start))
     if name in ("fastText", "CSV"):
@@ -129,6 +143,7 @@ def read_table(path: Path, options: Options) -> Table:
 
 
 def _in_the_training_form(path: Path, options: Options) -> Options:
+    """The options, with the training file's separator, sheet and so on wherever they set none."""
     form, suffix = dict(options.remembered("form", {})), unpacked_name(path).suffix.lower()
     if suffix in SUFFIXES and suffix != options.remembered("suffix"):  # .csv after .tsv
         form = {key: value for key, value in form.items() if key not in ("separator", "quoting")}

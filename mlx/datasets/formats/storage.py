@@ -1,22 +1,30 @@
 """From a path to bytes or text: compression, encodings and the limit on size."""
 
+import bz2
+import gzip
 import io
 import lzma
+import os
 import re
 import zlib
-from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
-from mlx.datasets.options import Options
+from mlx.datasets.options import FilePath, Options
 from mlx.errors import MlxError, suggestion
 from mlx.runtime import limits
 from mlx.runtime.text import Text, decode
 
-_PACKERS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
-_SIGNATURES = {b"\x1f\x8b": "gzip", b"BZh91AY&SY": "bz2", b"\xfd7zXZ\x00": "lzma"}
+_PACKERS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+_SIGNATURES = {rb"\x1f\x8b": gzip, rb"BZh.1AY&SY": bz2, rb"\xfd7zXZ\x00": lzma}
 LINE = re.compile(r"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
-_PIECE = 1 << 20
+_PIECE_BYTES = 1 << 20
 _TRUSTED_BYTES = 100_000_000
+
+
+def user_path(path: FilePath) -> Path:
+    """The path with ``~`` expanded. Unlike ``Path.expanduser``, this never raises."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def unpacked_name(path: Path) -> Path:
@@ -27,7 +35,7 @@ def unpacked_name(path: Path) -> Path:
 def pack(path: Path, content: bytes) -> bytes:
     """Compress ``content`` as the name of ``path`` says."""
     packer = _PACKERS.get(path.suffix.lower())
-    return import_module(packer).compress(content) if packer else content
+    return packer.compress(content) if packer else content
 
 
 def too_large(path: Path, most: int) -> MlxError:
@@ -47,6 +55,7 @@ def read_bytes(path: Path, most: int | None = None) -> bytes:
         if path.stat().st_size > most:
             raise too_large(path, most)
         with path.open("rb") as file:
+            # A pipe or a device has no size to check beforehand.
             content = file.read() if path.is_file() else file.read(most + 1)
     except FileNotFoundError as error:
         raise no_such_file(path) from error
@@ -55,18 +64,19 @@ def read_bytes(path: Path, most: int | None = None) -> bytes:
     if len(content) > most:
         raise too_large(path, most)
     # The content decides, not the name: browsers unpack downloads and leave the name alone.
-    head = content[:3] + b"9" + content[4:10] if content.startswith(b"BZh") else content[:10]
-    packer = next((name for start, name in _SIGNATURES.items() if head.startswith(start)), None)
-    return _unpack(path, content, packer, most) if packer else content
+    for signature, packer in _SIGNATURES.items():
+        if re.match(signature, content):
+            return _unpack(path, content, packer, most)
+    return content
 
 
-def _unpack(path: Path, content: bytes, packer: str, most: int) -> bytes:
+def _unpack(path: Path, content: bytes, packer: ModuleType, most: int) -> bytes:
     try:
-        with import_module(packer).open(io.BytesIO(content)) as file:
+        with packer.open(io.BytesIO(content)) as file:
             start = file.read(min(most, _TRUSTED_BYTES))
-            # What goes on is measured before it is kept, so that refusing it takes no memory.
+            # The rest is measured before it is kept, so that refusing it takes no memory.
             size = len(start)
-            while piece := file.read(_PIECE):
+            while piece := file.read(_PIECE_BYTES):
                 if (size := size + len(piece)) > most:
                     raise too_large(path, most)
             file.seek(len(start))
@@ -77,24 +87,27 @@ def _unpack(path: Path, content: bytes, packer: str, most: int) -> bytes:
         ) from error
 
 
-def no_such_file(path: Path, also: tuple[str, ...] = ()) -> MlxError:
-    """The error for a missing file, with the nearest name beside it or in ``also``."""
+def no_such_file(path: Path, catalogue: tuple[str, ...] = ()) -> MlxError:
+    """The error for a missing file, with the nearest name beside it or in the ``catalogue``."""
     try:
         beside = [other.name for other in path.parent.iterdir()]
     except OSError:
         beside = []
-    what = "No file or catalogue name" if also else "No such file:"
-    hint = suggestion(path.name, [*beside, *also])
-    return MlxError(f"{what} {path}.{hint or (' `mlx datasets` lists the names.' if also else '')}")
+    hint = suggestion(path.name, [*beside, *catalogue])
+    if not catalogue:
+        return MlxError(f"No such file: {path}.{hint}")
+    return MlxError(
+        f"No file or catalogue name {path}.{hint or ' `mlx datasets` lists the names.'}"
+    )
 
 
 def data_text(path: Path, content: bytes, options: Options) -> Text:
     """The text of a data file, within the limit on lines."""
-    usual = options.remembered("encoding")
+    trained = options.remembered("encoding")
     # New rows may be UTF-8 whatever the training file was. UTF-16 passes for UTF-8 with zeros.
-    stated = options.encoding or (usual if usual and b"\0" in content else None)
-    text = decode(path, content, stated, legacy=usual or "cp1252")
-    text = text._replace(notices=()) if usual else text
+    stated = options.encoding or (trained if trained and b"\0" in content else None)
+    text = decode(path, content, stated, legacy=trained or "cp1252")
+    text = text._replace(notices=()) if trained else text
     if "\0" in text.content:
         raise MlxError(
             f"{path} is not text, or is UTF-16 without a byte-order mark. "

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -11,11 +12,14 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, is_sparse
+from mlx.base.arrays import Array, Matrix, dense, is_sparse
 from mlx.base.hierarchy import Parents
-from mlx.datasets.formats.storage import unpacked_name
+from mlx.datasets.formats.storage import data_text, read_bytes, unpacked_name
+from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, suggestion
 from mlx.runtime import limits
+from mlx.runtime.files import unguard_cell
+from mlx.runtime.text import Text
 
 # The new text of cells: by row, then by column.
 NewCells: TypeAlias = dict[int, dict[int, str]]
@@ -27,6 +31,7 @@ GAP_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"
 # These are missing values too, but only beside two different numbers or more.
 GAP_MARKS = frozenset({"-", "--", "---", "–", "—", ".", "..", "n.a.", "n.a", "missing", "#null!"})
 MAYBE_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
+_LONGEST_NAME = 40  # beyond which the name of a column looks like text
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -74,12 +79,7 @@ class Table:
     """Every column of a file.
 
     ``values`` holds numbers, seconds since 1970 and category codes, with NaN for missing.
-    ``lines`` says where each row starts, from 1, and ``cells`` keeps a spreadsheet's own text.
-    A table joined from two files has them as ``parts``. ``row_names`` is the unnamed first
-    column that pandas and R write. Generated data has no ``format``. A format may itself say
-    which columns are the labels, how many numbered labels there are, and what is no feature.
-    It may give one name to several columns (``groups``), and for a column the names of its
-    numbers (``label_names``) and the class that stands for none (``unlabelled``).
+    ``lines`` says where each row starts, from 1, and ``unit`` what a message calls that number.
     """
 
     path: Path
@@ -87,20 +87,23 @@ class Table:
     values: Matrix
     lines: Array
     unit: str = "line"
-    relation: str = ""
-    cells: Sequence[Array] | None = None
-    own_roles: Roles | None = None
+    relation: str = ""  # ARFF's @relation
+    cells: Sequence[Array] | None = None  # each column's own text, if the format declares no types
     n_train: int | None = None
     notices: list[str] = field(default_factory=list)
-    parts: tuple["Table", ...] = ()
-    row_names: int | None = None
+    parts: tuple["Table", ...] = ()  # the training and the test file, if it was joined from two
+    row_names: int | None = None  # the unnamed first column that pandas and R write
     layout: Layout | None = None
-    format: str | None = None
-    n_labels: int = 0
-    ignored: tuple[int, ...] = ()
-    parents: Parents = field(default_factory=dict)
+    format: str | None = None  # None for generated data
+
+    # What some formats say themselves, without an option.
+    own_roles: Roles | None = None
     own_text: tuple[str, ...] = ()
-    groups: dict[str, list[int]] = field(default_factory=dict)
+    n_labels: int = 0  # how many numbered labels there are
+    ignored: tuple[int, ...] = ()  # columns that are no features
+    parents: Parents = field(default_factory=dict)
+    groups: dict[str, list[int]] = field(default_factory=dict)  # one name for several columns
+    # By column: the names of its numbers, and the class that stands for none.
     label_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unlabelled: dict[str, str] = field(default_factory=dict)
 
@@ -120,9 +123,18 @@ class Table:
         return "data" if self.format == FRAME else unpacked_name(self.path).stem
 
     @property
+    def files(self) -> tuple["Table", ...]:
+        """The table of each file that it was read from."""
+        return self.parts or (self,)
+
+    @property
     def header_hint(self) -> str:
         """Advice to add to a message, if the column names look like a row of data."""
-        odd = (name for name in self.positions if len(name) > 40 or re.fullmatch(r"[\d.,]+", name))
+        odd = (
+            name
+            for name in self.positions
+            if len(name) > _LONGEST_NAME or re.fullmatch(r"[\d.,]+", name)
+        )
         if not (self.layout and (name := next(odd, None))):
             return ""
         return (
@@ -130,17 +142,38 @@ class Table:
             "(--header-row) to 0; the columns are then column1, column2 and so on."
         )
 
+    def reread(self, options: Options) -> Text:
+        """The file's text, from which an edited copy is made."""
+        return data_text(self.path, read_bytes(self.path), options)
+
+    def line_name(self, row: int) -> str:
+        """Such as "line 5"."""
+        return f"{self.unit} {self.lines[row]}"
+
     def where(self, row: int) -> str:
+        """The file and the line of a row, with which a message starts."""
         if self.parts and row >= len(self.parts[0]):
             return self.parts[1].where(row - len(self.parts[0]))
-        return f"{self.path}, {self.unit} {self.lines[row]}"
+        return f"{self.path}, {self.line_name(row)}"
 
     def position(self, name: str) -> int | None:
         """The column of this name, in whichever way its accents are encoded."""
         spellings = (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
         return next((self.positions[s] for s in spellings if s in self.positions), None)
 
+    def position_in_any_case(self, name: str) -> int | None:
+        """The column of this name, or else the only one that differs from it in case alone.
+
+        The name may have the apostrophe that keeps it from acting as a formula.
+        """
+        headings = [unguard_cell(column.name) for column in self.columns]
+        if name in headings:
+            return headings.index(name)
+        alike = [index for index, heading in enumerate(headings) if heading.lower() == name.lower()]
+        return alike[0] if len(alike) == 1 else None
+
     def find(self, name: str, asked_by: str) -> int:
+        """As ``position``, but a column that is not there is an error."""
         index = self.position(name)
         if index is None:
             hint = suggestion(name, self.positions) or f" It has {listing(self.positions)}."
@@ -163,23 +196,22 @@ class Table:
             return column.categories, vector
         known = ~np.isnan(vector)
         codes = np.full(len(self), np.nan)
-        if self.cells is not None:
-            # The text tells apart what a float cannot: 007 from 7, and 345.1 from 345.10.
-            texts = self.cells[index][known].tolist()
-            if not (vector[known] % 1).any():
-                pairs = zip(texts, np.abs(vector[known]).tolist(), strict=True)
-                texts = [_as_whole_number(*pair) for pair in pairs]
-            elif self.parts:  # The test file may have been saved by another program.
-                seen = set(texts[: known[: len(self.parts[0])].sum()])
-                near = {text.removesuffix(".0"): text for text in seen}
-                texts = [t if t in seen else near.get(t.removesuffix(".0"), t) for t in texts]
-            names = [name for _, name in sorted(set(zip(vector[known], texts, strict=True)))]
-            code_of = {name: code for code, name in enumerate(names)}
-            codes[known] = [code_of[text] for text in texts]
-            return tuple(names), codes
-        numbers, codes[known] = np.unique(vector[known], return_inverse=True)
-        spell = date_text if column.kind == "date" else number_text
-        return tuple(map(spell, numbers.tolist())), codes
+        if self.cells is None:
+            numbers, codes[known] = np.unique(vector[known], return_inverse=True)
+            spell = _date_text if column.kind == "date" else number_text
+            return tuple(map(spell, numbers.tolist())), codes
+        # The text tells apart what a float cannot: 007 from 7, and 345.1 from 345.10.
+        numbers, texts = vector[known], self.cells[index][known].tolist()
+        if not (numbers % 1).any():
+            texts = list(map(_as_whole_number, texts, np.abs(numbers).tolist()))
+        elif self.parts:  # Another program may have saved the test file, with 3 for 3.0.
+            trained = set(texts[: known[: len(self.parts[0])].sum()])
+            spelling = {text.removesuffix(".0"): text for text in trained}
+            texts = [t if t in trained else spelling.get(t.removesuffix(".0"), t) for t in texts]
+        names = [name for _, name in sorted(set(zip(numbers, texts, strict=True)))]
+        code_of = {name: code for code, name in enumerate(names)}
+        codes[known] = [code_of[text] for text in texts]
+        return tuple(names), codes
 
     def words(self, index: int) -> tuple[tuple[str, ...], Array]:
         """Like ``coded``, but a spreadsheet's cells are taken as written, and NA is a word."""
@@ -192,20 +224,20 @@ class Table:
         if self.cells is not None:
             return np.where(np.isnan(self.vector(index)), "", self.cells[index].astype(object))
         names, codes = self.coded(index)
-        return np.array([*names, ""], dtype=object)[np.nan_to_num(codes, nan=-1).astype(int)]
+        return np.array([*names, ""], dtype=object)[as_indices(codes)]
 
     def take(self, rows: Array) -> "Table":
         """The table as if its file had only these rows, which must rise."""
         border = len(self.parts[0]) if self.parts else self.n_train or 0
-        first = int((rows < border).sum())
-        of_parts = rows[:first], rows[first:] - border
+        n_train = int((rows < border).sum())
+        rows_by_part = rows[:n_train], rows[n_train:] - border
         table = replace(
             self,
             values=self.values[rows],
             lines=self.lines[rows],
             cells=self.cells and [cells[rows] for cells in self.cells],
-            n_train=self.n_train and first,
-            parts=tuple(part.take(own) for part, own in zip(self.parts, of_parts, strict=False)),
+            n_train=self.n_train and n_train,
+            parts=tuple(map(Table.take, self.parts, rows_by_part)),
             layout=self.layout and self.layout._replace(last_lines=self.layout.last_lines[rows]),
         )
         return table.with_sorted_strings()
@@ -215,16 +247,19 @@ class Table:
         columns, changes = list(self.columns), []
         for index, column in enumerate(columns):
             if column.kind == "string":
-                met, codes = column.categories or (), self.vector(index)
-                names = sorted(met[int(code)] for code in np.unique(codes[~np.isnan(codes)]))
+                old_names, codes = column.categories or (), self.vector(index)
+                names = sorted(old_names[int(code)] for code in np.unique(codes[~np.isnan(codes)]))
                 columns[index] = column._replace(categories=tuple(names))
-                changes.append((index, recode(codes, met, names)))
+                changes.append((index, recode(codes, old_names, names)))
         if not changes:
             return self
         return replace(self, columns=columns, values=self.select(range(len(columns)), changes))
 
     def select(self, indices: Sequence[int], changes: Iterable[tuple[int, Array]] = ()) -> Matrix:
-        """These columns, with the vectors of ``changes`` put at the given places among them."""
+        """A copy of these columns. Each of ``changes`` is a place among them, and its new values.
+
+        The changes are taken one at a time, so that wide sparse data never becomes dense.
+        """
         if not is_sparse(self.values):
             columns = np.asarray(indices, dtype=np.intp)
             if np.array_equal(columns, np.arange(self.values.shape[1])):
@@ -266,7 +301,7 @@ def canonical(matrix: Matrix) -> Matrix:
 def stack(blocks: Sequence[Matrix], sparse: bool) -> Matrix:
     """The rows of all blocks, as one matrix."""
     if not sparse:
-        return np.concatenate([b.toarray() if is_sparse(b) else b for b in blocks])
+        return np.concatenate([dense(block) for block in blocks])
     from scipy.sparse import csr_array, vstack
 
     return canonical(vstack([csr_array(block) for block in blocks], format="csr"))
@@ -297,11 +332,21 @@ def code_words(cells: list[str]) -> tuple[tuple[str, ...], Array]:
     return tuple(names), np.array([code_of.get(cell, np.nan) for cell in cells], dtype=float)
 
 
+def as_indices(codes: Array) -> Array:
+    """Codes as integers. A missing one is -1, and so picks the last item of a list."""
+    return np.nan_to_num(codes, nan=-1).astype(int)
+
+
+def commonest(names: Iterable[str]) -> tuple[str, int]:
+    """The name that is there most often, and how often."""
+    return Counter(names).most_common(1)[0]
+
+
 def recode(codes: Array, names: Sequence[str], new_names: Sequence[str]) -> Array:
-    """Turn codes into ``names`` into codes into ``new_names``."""
+    """Codes that index ``names``, changed to index ``new_names``. A name not there is missing."""
     code_of = {name: code for code, name in enumerate(new_names)}
     new_codes = np.array([*(code_of.get(name, np.nan) for name in names), np.nan])
-    return new_codes[np.nan_to_num(codes, nan=-1).astype(int)]
+    return new_codes[as_indices(codes)]
 
 
 def check_columns(path: Path, columns: int) -> None:
@@ -313,15 +358,15 @@ def check_columns(path: Path, columns: int) -> None:
         )
 
 
-def check_dense_size(path: Path, rows: int, columns: int, what: str = "columns") -> None:
+def check_dense_size(path: Path, rows: int, columns: int, noun: str = "columns") -> None:
     """Refuse a dense matrix beyond the limit, before it is made."""
     if rows * columns > limits.DENSE_CELLS:
         advice = {
             "columns": "Use fewer rows, or sparse ARFF.",
             "labels": "List each row's labels in one column of `tags`, or use LIBSVM's format.",
-        }.get(what, f"Use fewer {what}.")
+        }.get(noun, f"Use fewer {noun}.")
         raise MlxError(
-            f"{path}: {rows:,} rows × {columns:,} {what} is beyond the limit of "
+            f"{path}: {rows:,} rows × {columns:,} {noun} is beyond the limit of "
             f"{limits.DENSE_CELLS:,} cells for a dense matrix. {advice}"
         )
 
@@ -331,7 +376,8 @@ def check_magnitude(table: Table, X: Matrix, columns: Sequence[int]) -> None:
     stored = X.data if is_sparse(X) else X
     ends = (extreme.reduce(stored, axis=None, initial=0) for extreme in (np.fmax, np.fmin))
     if max(map(abs, ends)) > limits.MAGNITUDE:
-        row, place = (int(at[0]) for at in (abs(X) > limits.MAGNITUDE).nonzero())
+        rows, places = (abs(X) > limits.MAGNITUDE).nonzero()
+        row, place = int(rows[0]), int(places[0])
         raise MlxError(
             f"{table.where(row)}: {X[row, place]:g} in the column "
             f"{quoted(table.columns[columns[place]].name)} is beyond the limit of "
@@ -357,7 +403,7 @@ def number_text(number: float) -> str:
     return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
 
 
-def date_text(seconds: float) -> str:
+def _date_text(seconds: float) -> str:
     return (EPOCH + timedelta(seconds=seconds)).isoformat()
 
 

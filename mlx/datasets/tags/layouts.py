@@ -135,7 +135,7 @@ def check_items_agree(table: Table, first_rows: Array, columns: Iterable[int]) -
             row = int(differs.argmax())
             raise MlxError(
                 f"{table.where(row)}: {quoted(table.columns[index].name)} differs from "
-                f"{table.unit} {table.lines[first_rows[row]]}, which is the same `item`. "
+                f"{table.line_name(first_rows[row])}, which is the same `item`. "
                 "If it says whether the tag applies, remove the rows where it does not. Otherwise "
                 "correct it, or list the column in `drop` (--drop)."
             )

@@ -1,7 +1,6 @@
 """Reading ARFF, and KEEL's form of it: the header here, the rows in ``rows``."""
 
 import re
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +10,7 @@ from mlx.base.hierarchy import Parents
 from mlx.datasets.formats.arff.clus import declared_parents
 from mlx.datasets.formats.arff.rows import RowReader
 from mlx.datasets.formats.arff.syntax import BadLine, Token, strptime_format, tokens
-from mlx.datasets.formats.storage import data_text
-from mlx.datasets.formats.table import Column, Roles, Table, check_columns, quoted
+from mlx.datasets.formats.table import Column, Roles, Table, check_columns, commonest, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, suggestion
 
@@ -37,10 +35,9 @@ class Header(NamedTuple):
     parents: dict[int, Parents]
 
 
-def read_arff(path: Path, content: bytes, options: Options) -> Table:
+def read_arff(path: Path, content: str, options: Options) -> Table:
     """Every attribute of a dense or sparse ARFF file."""
-    text = data_text(path, content, options)
-    lines = text.content.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = content.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     header = _read_header(path, lines)
     numbers = [
         number
@@ -69,7 +66,6 @@ def read_arff(path: Path, content: bytes, options: Options) -> Table:
     ]
     table = Table(path, columns, values, np.array(numbers), relation=header.relation)
     table = table.with_sorted_strings()
-    table.notices.extend(text.notices)
     if header.keel:
         _set_keel_roles(table, header.keel)
     for index, parents in header.parents.items():
@@ -196,7 +192,7 @@ def _categories(name: str, parts: list[Token]) -> tuple[str, ...]:
     if not values:
         raise BadLine(f"attribute {quoted(name)} lists no values.")
     if len(set(values)) < len(values):
-        repeated = Counter(values).most_common(1)[0][0]
+        repeated, _ = commonest(values)
         raise BadLine(
             f"attribute {quoted(name)} lists {quoted(repeated)} twice. "
             "Remove one, or quote values that have blanks."

@@ -16,7 +16,14 @@ from mlx.datasets.formats.cells.types import (
     is_number,
     type_columns,
 )
-from mlx.datasets.formats.table import Layout, Table, check_columns, check_dense_size, quoted
+from mlx.datasets.formats.table import (
+    Layout,
+    Table,
+    check_columns,
+    check_dense_size,
+    commonest,
+    quoted,
+)
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing
 
@@ -239,7 +246,7 @@ class Grid:
                 f"column {places[names.index('')] + 1} has values but no name. Name it. "
                 f"Or: {_NAME_THE_HEADER}",
             )
-        name, count = Counter(names).most_common(1)[0]
+        name, count = commonest(names)
         if count > 1:
             raise self._error(
                 header.first_line,

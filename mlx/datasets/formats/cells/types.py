@@ -302,7 +302,7 @@ def type_columns(
     nominal = {*(names if options.nominal == "all" else as_names(options.nominal))}
     nominal.update(as_names(options.target), as_names(options.gold) if options.target else ())
     classes = set(nominal)
-    if options.labels is options.target is options.tags is options.training is None:
+    if not options.role_keys and options.training is None:
         classes.update([name for name in names if name not in words][-1:])
         classes.update(name for name in names if name.lower() == "class")
     usual_gaps = GAP_WORDS if options.training is None else GAP_WORDS | GAP_MARKS

@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -22,6 +21,7 @@ from mlx.datasets.formats.table import (
     check_columns,
     check_dense_size,
     code_words,
+    commonest,
     number_text,
     quoted,
 )
@@ -233,7 +233,7 @@ def table_of_values(
     if not len(table) or not names:
         raise MlxError(f"{table.path} has no {'columns' if len(table) else 'rows'}.")
     spread = _spread(table, names, columns, options)
-    name, count = Counter(name for name, _ in spread).most_common(1)[0]
+    name, count = commonest(name for name, _ in spread)
     if count > 1:
         raise MlxError(f"{table.path}: {count} columns are named {quoted(name)}. Rename them.")
     words = options.word_columns
