@@ -113,14 +113,15 @@ def split_items_notice(dataset: Dataset) -> str:
         return ""
     tags_of: dict[tuple[Any, ...], set[int]] = {}
     for key, tag, count in zip(row_keys(dataset), labels.argmax(axis=1), n_tags, strict=True):
-        tags_of.setdefault(key, set()).update([tag] if count else [])
-    repeats = sum(max(len(tags) - 1, 0) for tags in tags_of.values())
+        if count:
+            tags_of.setdefault(key, set()).add(tag)
+    repeats = sum(len(tags) - 1 for tags in tags_of.values())
     if not repeats:
         return ""
     return (
-        f"{_count(repeats, 'row', 'repeats')} an earlier row with another tag, and no row has two "
-        "tags. If the file has one row for each item and tag, name the column that identifies an "
-        "item with `item` (--item)."
+        f"{_count(repeats, 'row repeats', 'rows repeat')} an earlier row with another tag, and no "
+        "row has two tags. If the file has one row for each item and tag, name the column that "
+        "identifies an item with `item` (--item)."
     )
 
 
@@ -166,6 +167,7 @@ def _identifying(dataset: Dataset) -> tuple[list[str], list[str]]:
 
 
 def _is_numeric_id(name: str, cells: Array) -> bool:
+    """Whole numbers that count up, or that mostly differ under a name such as user_id."""
     if cells[0] % 1 or (cells % 1).any():
         return False
     steps = np.diff(np.sort(cells))
@@ -182,11 +184,8 @@ def _zero_rows(dataset: Dataset) -> int:
     return int((np.diff(X.indptr) == 0).sum() if is_sparse(X) else (~X.any(axis=1)).sum())
 
 
-def _count(number: int, noun: str, verb: str = "is", plural: str = "") -> str:
-    verbs = {"is": "are", "has": "have", "repeats": "repeat"}
-    if number == 1:
-        return f"1 {noun} {verb}"
-    return f"{number:,} {plural or noun + 's'} {verbs[verb]}"
+def _count(number: int, singular: str, plural: str) -> str:
+    return f"1 {singular}" if number == 1 else f"{number:,} {plural}"
 
 
 def column_concerns(dataset: Dataset) -> list[str]:
@@ -195,12 +194,12 @@ def column_concerns(dataset: Dataset) -> list[str]:
     ids, texts = _identifying(dataset)
     if ids:
         sentences.append(
-            f"{_count(len(ids), 'column')} like an ID, with nearly a value a row: "
-            f"{listing(ids)}. Leave IDs out with `drop`."
+            f"{_count(len(ids), 'column is', 'columns are')} like an ID, with nearly a value a "
+            f"row: {listing(ids)}. Leave IDs out with `drop`."
         )
     if texts:
         sentences.append(
-            f"{_count(len(texts), 'column')} free text, but read as categories: "
+            f"{_count(len(texts), 'column is', 'columns are')} free text, but read as categories: "
             f"{listing(texts)}. Learn from the words with `text`, or use `drop`."
         )
     return [f"{dataset.name}: {sentence}" for sentence in sentences]
@@ -210,29 +209,33 @@ def concerns(dataset: Dataset) -> list[str]:
     """What would spoil an experiment, one sentence or two each, starting with the data's name."""
     sentences = []
     if constant := constant_features(dataset):
-        sentences.append(f"{_count(len(constant), 'feature')} constant: {listing(constant, 4)}.")
-    if zero := _zero_rows(dataset):
-        sentences.append(f"{_count(zero, 'row')} all zero, so no neighbour is nearer than another.")
-    counts = dataset.label_matrix.sum(axis=0)
-    rare = [f"{dataset.label_names[n]} ({counts[n]})" for n in np.argsort(counts, kind="stable")]
-    if rare := rare[: (counts < RARE_LABEL_ROWS).sum()]:
-        noun = ("label", "labels") if dataset.multilabel else ("class", "classes")
+        subject = _count(len(constant), "feature is", "features are")
+        sentences.append(f"{subject} constant: {listing(constant, 4)}.")
+    if n_zero := _zero_rows(dataset):
+        subject = _count(n_zero, "row is", "rows are")
+        sentences.append(f"{subject} all zero, so no neighbour is nearer than another.")
+    counts, names = dataset.label_matrix.sum(axis=0), dataset.label_names
+    by_count = np.argsort(counts, kind="stable")
+    if rare := [f"{names[n]} ({counts[n]})" for n in by_count if counts[n] < RARE_LABEL_ROWS]:
+        forms = (
+            ("label has", "labels have") if dataset.multilabel else ("class has", "classes have")
+        )
         sentences.append(
-            f"{_count(len(rare), noun[0], 'has', noun[1])} fewer than {RARE_LABEL_ROWS} rows, "
+            f"{_count(len(rare), *forms)} fewer than {RARE_LABEL_ROWS} rows, "
             f"too few to learn or to score: {listing(rare, 4)}."
         )
     keys = row_keys(dataset)
     if repeats := len(keys) - len(set(keys)):
         sentences.append(
-            f"{_count(repeats, 'row', 'repeats')} the features of an earlier row. Such duplicates "
-            "can fall on both sides of a fold."
+            f"{_count(repeats, 'row repeats', 'rows repeat')} the features of an earlier row. "
+            "Such duplicates can fall on both sides of a fold."
         )
     if dataset.n_train is not None:
         training = set(keys[: dataset.n_train])
         if shared := sum(key in training for key in keys[dataset.n_train :]):
             sentences.append(
-                f"{_count(shared, 'test row')} also among the training rows, by their features, "
-                "which flatters results on this split."
+                f"{_count(shared, 'test row is', 'test rows are')} also among the training rows, "
+                "by their features, which flatters results on this split."
             )
     return column_concerns(dataset) + [f"{dataset.name}: {sentence}" for sentence in sentences]
 

@@ -21,10 +21,10 @@ from mlx.datasets.options import FORM_KEYS, ROLE_KEYS, Options
 from mlx.errors import MlxError, listing
 
 
-def _table(source: Source, like: Dataset, **given: Any) -> tuple[Table, Options]:
+def _table(source: Source, like: Dataset, **keywords: Any) -> tuple[Table, Options]:
     """A table that has the features of ``like``, and the options that read it."""
     nominal = [feature.name for feature in like.features if feature.categories is not None]
-    options = Options(**given, text=like.text, nominal=nominal, training=like.reading)
+    options = Options(**keywords, text=like.text, nominal=nominal, training=like.reading)
 
     def read(options: Options) -> tuple[Table, Options]:
         table = with_omitted_features(read_source(source, options), like)
@@ -32,7 +32,7 @@ def _table(source: Source, like: Dataset, **given: Any) -> tuple[Table, Options]
         table = with_numbered_names(table, like) if by_order else table
         check_has_features(table, like)
         if by_order and table.layout and not table.layout.has_header:
-            check_order(table, like, told=options.header_row == 0)
+            check_order(table, like, is_stated=options.header_row == 0)
         return table, options
 
     try:
@@ -40,7 +40,7 @@ def _table(source: Source, like: Dataset, **given: Any) -> tuple[Table, Options]
     except MlxError:
         if not like.reading.get("form") or like.reading["columns"]:
             raise
-        # The column names show whether the training file's form fitted. Without it, the file's own.
+        # The training file's separator, sheet or header row did not fit, so detect this file's.
         return read(replace(options, training=like.reading | {"format": ""}))
 
 
@@ -72,19 +72,19 @@ def _as_in_training(like: Dataset) -> dict[str, Any]:
     return {kind: columns or list(like.label_names)} | options
 
 
-def load_labelled(source: Source, like: Dataset, **given: Any) -> Dataset:
+def load_labelled(source: Source, like: Dataset, **overrides: Any) -> Dataset:
     """Read rows as ``load_unlabelled`` does, but with their labels, to measure a model on.
 
-    The labels of ``like`` come first, and then any that only these rows have. ``given`` are
-    keywords of ``load`` that overrule how the training file was read.
+    The labels of ``like`` come first, and then any that only these rows have. ``overrides``
+    are keywords of ``load`` that overrule how the training file was read.
     """
-    given = {key: value for key, value in given.items() if value is not None}
-    usual = _as_in_training(like)
-    is_elsewhere = any(role in given for role in ROLE_KEYS)
+    overrides = {key: value for key, value in overrides.items() if value is not None}
+    trained = _as_in_training(like)
+    is_elsewhere = any(role in overrides for role in ROLE_KEYS)
     if is_elsewhere:
         # Other columns may write their labels in another way too.
-        usual = {key: value for key, value in usual.items() if key == "label_names"}
-    table, options = _table(source, like, **usual | given)
+        trained = {key: value for key, value in trained.items() if key == "label_names"}
+    table, options = _table(source, like, **trained | overrides)
     absent = [quoted(name) for name in like.label_columns if table.position(name) is None]
     if absent and not is_elsewhere:
         raise MlxError(
@@ -103,8 +103,8 @@ def load_labelled(source: Source, like: Dataset, **given: Any) -> Dataset:
     if labelled.gold is not None:
         labelled = replace(labelled, Y=labelled.gold, unknown=None)
         notices.append(f"{table.path} is scored against the verified labels, in {listing(gold)}.")
-    if whole := like.reading.get("hierarchy"):
-        labelled = _with_ancestors(labelled, whole)
+    if parents := like.reading.get("hierarchy"):
+        labelled = _with_ancestors(labelled, parents)
     if labelled.multilabel and not like.multilabel:
         raise MlxError(f"The model predicts one class a row, so {table.path} needs --target.")
     return _with_labels(conform(loaded.table, like), labelled, notices)
@@ -121,7 +121,7 @@ def _with_training_accents(data: Dataset, like: Dataset) -> Dataset:
     return replace(data, label_names=names) if len(set(names)) == len(names) else data
 
 
-def _moved(data: Dataset, names: Sequence[str]) -> Dataset:
+def _under_names(data: Dataset, names: Sequence[str]) -> Dataset:
     """The rows as multi-label data, with their labels at their places among these."""
     place_of = {name: place for place, name in enumerate(names)}
     moved = placement([[name] for name in data.label_names], place_of, len(names))
@@ -131,12 +131,13 @@ def _moved(data: Dataset, names: Sequence[str]) -> Dataset:
 
 def _with_ancestors(data: Dataset, parents: Parents) -> Dataset:
     """A label that the model lacks still brings its ancestors, which the model may have."""
-    data = _moved(data, list(dict.fromkeys([*data.label_names, *from_the_top(parents)])))
+    data = _under_names(data, list(dict.fromkeys([*data.label_names, *from_the_top(parents)])))
     Y = Hierarchy(data.label_names, parents).lifted(data.Y)
     return replace(data, Y=Y, unknown=None if data.unknown is None else data.unknown > Y)
 
 
 def _with_labels(rows: Dataset, labelled: Dataset, notices: Sequence[str]) -> Dataset:
+    """``rows`` with the labels of ``labelled``, which are the same rows."""
     known, counts = set(rows.label_names), labelled.label_matrix.sum(axis=0)
     occurring = compress(labelled.label_names, counts)
     new = [name for name in occurring if name not in known]
@@ -153,7 +154,7 @@ def _with_labels(rows: Dataset, labelled: Dataset, notices: Sequence[str]) -> Da
             f"{rows.name} has labels that the model lacks, which {fate}: {listing(new)}."
         )
         new = [] if left_out else new
-    truth = _moved(labelled, (*rows.label_names, *new))
+    truth = _under_names(labelled, (*rows.label_names, *new))
     return replace(
         rows,
         Y=truth.Y if rows.multilabel else truth.Y.argmax(axis=1),

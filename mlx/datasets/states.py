@@ -11,18 +11,15 @@ from mlx.datasets.formats.table import GAP_WORDS, Table
 
 
 class CellState(IntEnum):
-    """The option ``blank_labels`` settles BLANK, and ``unknown_mark`` gives UNKNOWN.
-
-    MINUS is −1, which is off unless 0 stands beside it. A SKIPPED row was never labelled.
-    """
+    """What a cell says. OFF and ON come first, so that a matrix of them is ``Y``."""
 
     OFF = 0
     ON = 1
-    BLANK = 2
-    UNKNOWN = 3
-    MINUS = 4
-    SKIPPED = 5
-    NO_LABEL = 6
+    BLANK = 2  # The option `blank_labels` says what it means.
+    UNKNOWN = 3  # the `unknown_mark`
+    MINUS = 4  # −1, which is off unless other cells are 0
+    SKIPPED = 5  # The row was never labelled.
+    NO_LABEL = 6  # none of these
 
 
 class TagCell(NamedTuple):
@@ -64,11 +61,14 @@ def is_mark(word: str, mark: str | None) -> bool:
 
 def state_of(word: str, mark: str | None = None) -> CellState:
     """What a number, a truth value or a gap says."""
-    return (
-        CellState.UNKNOWN
-        if is_mark(word, mark)
-        else _STATE_OF.get(_plain(word), CellState.NO_LABEL)
-    )
+    if is_mark(word, mark):
+        return CellState.UNKNOWN
+    return _STATE_OF.get(_plain(word), CellState.NO_LABEL)
+
+
+def class_marks(table: Table, index: int, mark: str | None) -> list[str]:
+    """The words that stand for no class: the ``unknown_mark``, and any of the format's own."""
+    return [word for word in (mark, table.unlabelled.get(table.columns[index].name)) if word]
 
 
 def marked_cells(table: Table, index: int, mark: str | None) -> Array:

@@ -42,14 +42,17 @@ class Entry:
         if self.known_size:
             return self.known_size
         assert self.generate
-        made = self.generate()
-        return Size(len(made), len(made.features), len(made.label_names), made.multilabel)
+        dataset = self.generate()
+        return Size(
+            len(dataset), len(dataset.features), len(dataset.label_names), dataset.multilabel
+        )
 
     def files(self, split: bool) -> tuple[RemoteFile, ...]:
         """The data files, then the XML file if there is one."""
         if split and not self.split:
             raise no_split(self.name)
-        return (*(self.split if split else self.whole), *([self.xml] if self.xml else []))
+        data = self.split if split else self.whole
+        return (*data, self.xml) if self.xml else data
 
     @property
     def every_file(self) -> tuple[RemoteFile, ...]:

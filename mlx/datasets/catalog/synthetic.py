@@ -31,11 +31,11 @@ def _gardens(name: str, n_rows: int, wrong_share: float) -> Dataset:
             ]
         )
     labels = np.array(Y, dtype=np.uint8)
-    given = labels.copy()
+    noisy = labels.copy()
     for row in range(n_rows):
         chance, other = uniform(), int(n_rows * uniform())
         if chance < wrong_share:
-            given[row] = labels[other]
+            noisy[row] = labels[other]
     features = (
         Feature("sun_hours"),
         Feature("rain_mm"),
@@ -44,7 +44,7 @@ def _gardens(name: str, n_rows: int, wrong_share: float) -> Dataset:
         Feature("site", sites),
     )
     plants = ("lavender", "fern", "heather", "rose", "sedum")
-    return Dataset(name, np.array(X, dtype=float), given, features, plants)
+    return Dataset(name, np.array(X, dtype=float), noisy, features, plants)
 
 
 def gardens() -> Dataset:

@@ -17,7 +17,7 @@ from mlx.datasets.columns.roles import find_roles
 from mlx.datasets.dataset import Dataset, Feature
 from mlx.datasets.describe import split_items_notice
 from mlx.datasets.formats.storage import unpacked_name
-from mlx.datasets.formats.table import Roles, Table, check_magnitude, quoted
+from mlx.datasets.formats.table import Roles, Table, check_magnitude
 from mlx.datasets.options import LABEL_KEYS, Options, as_names
 from mlx.datasets.tags import layouts
 from mlx.datasets.tags.joined import several_values_notice
@@ -62,7 +62,8 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
     table = whole if is_kept.all() else whole.take(rows)
 
     refuse_unsettled(table, roles, options)
-    labels, gold = read_labels(table, roles, options, tagged and tagged.take(rows)), None
+    labels = read_labels(table, roles, options, tagged.take(rows) if tagged else None)
+    gold = None
     if gold_columns:
         gold_tags = layouts.read_tags(whole, gold_columns, options).take(rows) if tagged else None
         gold, labels = read_gold(table, roles, gold_columns, labels, options, gold_tags)
@@ -77,9 +78,9 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
         labels.names,
         table.n_train,
         aside={table.columns[index].name: table.text(index) for index in sorted(unused)},
-        text=tuple(table.columns[index].name for index in text),
+        text=table.names(text),
         notices=(*notices, *roles.doubts, *labels.notices),
-        label_columns=tuple(table.columns[index].name for index in roles.columns),
+        label_columns=table.names(roles.columns),
         label_source=roles.source,
         gold=gold,
         text_features=options.counted_in_text,
@@ -136,14 +137,14 @@ def without_labels(table: Table, options: Options) -> Dataset:
 
 def _label_options(table: Table, options: Options, roles: Roles) -> dict[str, Any]:
     """What it takes to read the labels of other rows as these were read."""
-    given = {key: getattr(options, key) for key in LABEL_KEYS} | {"kind": roles.kind}
+    settings = {key: getattr(options, key) for key in LABEL_KEYS} | {"kind": roles.kind}
     for key in ("labels", "target", "gold"):
         # A MATLAB file may hold several variables with the same columns.
         if table.format == "MATLAB" and (names := as_names(getattr(options, key))):
-            given[key] = names[0] if names[0] in table.groups else None
+            settings[key] = names[0] if names[0] in table.groups else None
     if options.label_names is not None:
-        given["label_names"] = read_names(options.label_names)
-    return {key: value for key, value in given.items() if value is not None}
+        settings["label_names"] = read_names(options.label_names)
+    return {key: value for key, value in settings.items() if value is not None}
 
 
 def _roles(
@@ -162,17 +163,18 @@ def _roles(
         roles = roles._replace(columns=still_labels or roles.columns)
     if clash := unused.intersection(roles.columns):
         raise MlxError(
-            f"{table.path}: {quoted(table.columns[min(clash)].name)} is what is to be predicted, "
+            f"{table.path}: {table.quoted_name(min(clash))} is what is to be predicted, "
             "so it cannot be in `drop`, `text` or `item`."
         )
     if clash := {*text, *roles.columns}.intersection(gold):
         raise MlxError(
-            f"{table.path}: {quoted(table.columns[min(clash)].name)} is in `gold`, which nothing "
+            f"{table.path}: {table.quoted_name(min(clash))} is in `gold`, which nothing "
             "may learn from, so it cannot also be the given labels or `text`."
         )
     if roles.kind != "labels":
         verdict, _ = layouts.verdicts(table, roles.columns[0])
-        unused.update([] if verdict is None else [verdict])
+        if verdict is not None:
+            unused.add(verdict)
     return roles, unused, notices
 
 
@@ -186,31 +188,30 @@ def _reading(
     gold: list[int],
 ) -> dict[str, Any]:
     """What it takes to read new rows as these were read."""
-    layout = table.files[0].layout
+    layout, features = table.files[0].layout, [table.columns[index] for index in used]
     form = {key: getattr(options, key) for key in ("quoting", "sheet", "header_row")}
-    headerless = layout is not None and not layout.has_header
     if layout and layout.separator:
         form["separator"] = layout.separator
-    features, every = [table.columns[index] for index in used], set(range(len(table.columns)))
-    # The columns that new rows may have, if only their number can tell which.
-    choices = every, every - {*gold}, every - {*gold, *labels}, {*used, *text}
+    column_choices, text_lengths = [], {}
+    if layout and not layout.has_header:
+        form["header_row"] = 0
+        # The columns that new rows may have, since only their number can tell which.
+        every = set(range(len(table.columns)))
+        for choice in (every, every - {*gold}, every - {*gold, *labels}, {*used, *text}):
+            column_choices.append(table.names(sorted(choice)))
+        text_lengths = {
+            table.columns[index].name: usual_length(table.text(index)) for index in text
+        }
     blank = count_missing(X) / len(table)
     return {
         "blank": {features[place].name: float(blank[place]) for place in np.flatnonzero(blank)},
         "format": table.format or "",
         "suffix": unpacked_name(table.path).suffix.lower(),
-        "form": {key: value for key, value in form.items() if value is not None}
-        | ({"header_row": 0} if headerless else {}),
+        "form": {key: value for key, value in form.items() if value is not None},
         "encoding": options.encoding or "",
-        "columns": tuple(tuple(table.columns[i].name for i in sorted(c)) for c in choices)
-        if headerless
-        else (),
-        "words": {table.columns[i].name: usual_length(table.text(i)) for i in text if headerless},
-        "gold": tuple(table.columns[index].name for index in gold),
+        "columns": tuple(column_choices),
+        "words": text_lengths,
+        "gold": table.names(gold),
         "decimals": {column.name: column.decimal for column in features if column.decimal},
-        "units": {
-            column.name: "date" if column.kind == "date" else column.unit
-            for column in features
-            if column.unit or column.kind == "date"
-        },
+        "units": {column.name: column.measure for column in features if column.measure},
     }

@@ -5,31 +5,27 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.table import GAP_WORDS, Roles, Table, quoted
+from mlx.datasets.formats.table import GAP_WORDS, Roles, Table
 from mlx.datasets.options import Options
-from mlx.datasets.states import CellState, marked_cells
+from mlx.datasets.states import CellState, class_marks, marked_cells
 from mlx.datasets.tags.column import TagRows
 from mlx.datasets.tags.layouts import verdicts
 from mlx.errors import MlxError
 
 _SET_IT = "`blank_labels` (--blank-labels)"
-BLANK_ADVICE = (
-    f"If a blank means no, set {_SET_IT} to off; if nobody knows, to unknown; if such rows are "
-    "not labelled yet, to unlabelled."
-)
+_OFF_OR_UNKNOWN = f"If a blank means no, set {_SET_IT} to off; if nobody knows, to unknown"
+BLANK_ADVICE = f"{_OFF_OR_UNKNOWN}; if such rows are not labelled yet, to unlabelled."
 GOLD_ADVICE = "Fill it in or remove the row."
 
 
 def blank_cells(table: Table, index: int, kind: str, mark: str | None = None) -> Array:
-    """Which rows have nothing in a label or class column. NA is nothing only among yes and no."""
+    """Which rows are blank in a label or class column. NA is blank as a label, but is a class."""
     blank = np.isnan(table.vector(index))
     if kind == "labels" and table.columns[index].name in table.label_names:
         blank |= table.vector(index) == -1  # as Hugging Face has it
     if kind == "labels" and table.columns[index].categories:
         names, codes = table.coded(index)
-        blank = blank | np.isin(
-            codes, [n for n, name in enumerate(names) if name.lower() in GAP_WORDS]
-        )
+        blank |= np.isin(codes, [n for n, name in enumerate(names) if name.lower() in GAP_WORDS])
     return blank & ~marked_cells(table, index, mark)
 
 
@@ -43,16 +39,16 @@ def refuse_blanks(
     rows, cells = np.count_nonzero(blank.any(axis=1)), np.count_nonzero(blank)
     if blank.all() and advice != GOLD_ADVICE:
         advice = "It is unknown in every row: such data can only be given to `mlx predict`."
-    what = {"labels": "label", "tags": "list of tags", "class": "class"}[kind]
+    noun = {"labels": "label", "tags": "list of tags", "class": "class"}[kind]
     total = f"{cells:,} cells in {rows:,} rows" if cells > rows else f"{rows:,} in all"
     raise MlxError(
-        f"{table.where(row)}: the {what} {quoted(table.columns[columns[place]].name)} is unknown "
+        f"{table.where(row)}: the {noun} {table.quoted_name(columns[place])} is unknown "
         f"(blank or ?; {total}). {advice}"
     )
 
 
 def question_marks(table: Table, index: int) -> Array:
-    """Which rows have ? for their tags. Only ARFF has no blank beside it."""
+    """Which rows have ? for their tags. In ARFF, every missing value is a ?."""
     return table.cells[index] == "?" if table.cells else np.isnan(table.vector(index))
 
 
@@ -78,9 +74,10 @@ def _without_labels(
     blank = np.any([blank_cells(table, n, roles.kind, mark) for n in roles.columns], axis=0)
     if roles.kind == "labels":
         return np.zeros(len(table), dtype=bool), blank
-    own_mark = table.unlabelled.get(table.columns[index].name)
-    marked = marked_cells(table, index, mark) | marked_cells(table, index, own_mark)
-    return marked | (verdicts(table, index)[1] != ""), blank
+    skipped = verdicts(table, index)[1] != ""
+    for word in class_marks(table, index, mark):
+        skipped |= marked_cells(table, index, word)
+    return skipped, blank
 
 
 def labelled_rows(
@@ -95,12 +92,12 @@ def labelled_rows(
     blank &= ~skipped & (options.blank_labels in leaves_out)
     for part in np.split(skipped | blank, [table.n_train] if table.n_train else []):
         if part.all():
-            which = "its training or its test part" if table.n_train else "it"
+            subject = "its training or its test part" if table.n_train else "it"
             if not blank.any():
-                raise MlxError(f"{table.path}: no row of {which} is labelled.")
-            advice = "" if roles.kind == "class" else f" {BLANK_ADVICE.partition('; if such')[0]}."
+                raise MlxError(f"{table.path}: no row of {subject} is labelled.")
+            advice = "" if roles.kind == "class" else f" {_OFF_OR_UNKNOWN}."
             raise MlxError(
-                f"{table.path}: every row of {which} has a blank label, so none is left.{advice}"
+                f"{table.path}: every row of {subject} has a blank label, so none is left.{advice}"
             )
     notices = []
     if skipped.any():

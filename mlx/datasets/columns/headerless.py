@@ -12,6 +12,8 @@ from mlx.errors import MlxError, listing
 
 _NAME = re.compile(r"[^\W\d]\w{0,24}([ .-]\w{1,12})?")
 _SAMPLE = 200
+_NAME_LIKE_SHARE = 0.2  # of rows, below which a first row of names stands out
+_WORDS_IN_TEXT = 3
 
 
 def usual_length(cells: Array) -> float:
@@ -39,10 +41,10 @@ def with_numbered_names(table: Table, like: Dataset) -> Table:
     return table
 
 
-def check_order(table: Table, like: Dataset, told: bool) -> None:
+def check_order(table: Table, like: Dataset, is_stated: bool) -> None:
     """Refuse a file whose first row seems to be a header, or whose text is in another place.
 
-    ``told`` says that the user has stated that there is no header.
+    ``is_stated`` means that the user has said that there is no header.
     """
     cells = [table.text(index)[:_SAMPLE].tolist() for index in range(len(table.columns))]
     like_names = [all(map(_NAME.fullmatch, row)) for row in zip(*cells, strict=True)]
@@ -50,15 +52,18 @@ def check_order(table: Table, like: Dataset, told: bool) -> None:
     unseen_first = bool(known) and all(
         column[0] not in categories and column[-1] in categories for categories, column in known
     )
-    stands_out = len(like_names) > 1 and sum(like_names[1:]) < len(like_names) / 5
-    if not told and like_names[0] and (stands_out or unseen_first):
+    stands_out = len(like_names) > 1 and sum(like_names[1:]) < _NAME_LIKE_SHARE * len(like_names)
+    if not is_stated and like_names[0] and (stands_out or unseen_first):
         raise MlxError(
             f"{table.where(0)}: this looks like a header ({listing(c[0] for c in cells)}). "
             f"{how_to_name(like)} If this row is data, add --header-row 0."
         )
     lengths = [usual_length(np.array(column)) for column in cells]
-    for name, usual in like.reading.get("words", {}).items():
-        if lengths[table.positions[name]] <= 1 and min(usual, max(lengths)) >= 3:
+    for name, trained_length in like.reading.get("words", {}).items():
+        if (
+            lengths[table.positions[name]] <= 1
+            and min(trained_length, max(lengths)) >= _WORDS_IN_TEXT
+        ):
             first = quoted(cells[table.positions[name]][0])
             raise MlxError(
                 f"{table.path}: the column that should hold the text has {first}. "

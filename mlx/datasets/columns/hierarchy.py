@@ -3,6 +3,7 @@
 import os
 from collections.abc import Container
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -48,11 +49,12 @@ def _xml_parents(path: Path) -> Parents:
 
 
 def _clus(name: str, table: Table, options: Options) -> Loaded:
-    """Here ``drop`` may name labels, since they are no columns."""
+    """A Clus file, in which ``drop`` may name labels as well as columns."""
     columns = [name for name in as_names(options.drop) if name not in table.parents]
     as_tags = replace(options, drop=columns, min_label_count=None, tag_separator=LABEL_SEPARATOR)
     loaded = assemble(name, table, as_tags)
-    if table.own_roles is None or loaded.roles[:2] != table.own_roles[:2]:
+    roles, declared = loaded.roles, table.own_roles
+    if declared is None or (roles.kind, roles.columns) != (declared.kind, declared.columns):
         raise MlxError(
             f"{table.path}: its labels are in its hierarchical attribute. Name no other."
         )
@@ -123,19 +125,19 @@ def _without(parents: Parents, left_out: Container[str]) -> Parents:
     nearest: dict[str, tuple[str, ...]] = {}
     for label in from_the_top(parents):
         above = (nearest[parent] if parent in left_out else (parent,) for parent in parents[label])
-        nearest[label] = tuple(dict.fromkeys(one for some in above for one in some))
+        nearest[label] = tuple(dict.fromkeys(chain.from_iterable(above)))
     return {label: nearest[label] for label in parents if label not in left_out}
 
 
-def _under(loaded: Loaded, whole: Parents, options: Options) -> Loaded:
+def _under(loaded: Loaded, all_parents: Parents, options: Options) -> Loaded:
     """The dataset with its labels' ancestors, less the labels that are rare or dropped."""
     data, labels, table = loaded.dataset, loaded.labels, loaded.table
-    parents = table.parents or _needed(loaded, whole)
+    parents = table.parents or _needed(loaded, all_parents)
     names, column = list(parents), {label: place for place, label in enumerate(parents)}
     hierarchy = Hierarchy(names, parents)
-    moved = placement([[label] for label in labels.names], column, len(names))
-    given = data.Y @ moved
-    Y = hierarchy.lifted(given)
+    to_new_places = placement([[label] for label in labels.names], column, len(names))
+    Y_as_read = data.Y @ to_new_places
+    Y = hierarchy.lifted(Y_as_read)
 
     least = options.min_label_count
     _, common = common_labels(table, names, names, Y[: table.n_train].sum(axis=0), least)
@@ -150,22 +152,22 @@ def _under(loaded: Loaded, whole: Parents, options: Options) -> Loaded:
     unknown = None
     if data.unknown is not None:
         # A new ancestor is unknown if a label under it is, and none is on.
-        unknown = data.unknown.astype(np.uint8) @ moved
-        is_new = moved.sum(axis=0) == 0
+        unknown = data.unknown.astype(np.uint8) @ to_new_places
+        is_new = to_new_places.sum(axis=0) == 0
         unknown = of_kept(np.where(is_new, hierarchy.lifted(unknown), unknown) > Y)
-    written = data.reading["labels"] | {"min_label_count": least}
+    label_options = data.reading["labels"] | {"min_label_count": least}
     spelling = dict(zip(labels.names, labels.spelt, strict=True))
     spelt = tuple(spelling.get(label, label) for label in kept)
     labels = labels._replace(Y=of_kept(Y), names=tuple(kept), spelt=spelt, unknown=unknown)
     loaded = loaded._replace(options=options, labels=labels).changed(
         Y=labels.Y,
         label_names=labels.names,
-        gold=None if data.gold is None else of_kept(hierarchy.lifted(data.gold @ moved)),
+        gold=None if data.gold is None else of_kept(hierarchy.lifted(data.gold @ to_new_places)),
         unknown=unknown,
         parents=kept,
-        reading=data.reading | {"hierarchy": whole, "labels": written},
+        reading=data.reading | {"hierarchy": all_parents, "labels": label_options},
     )
-    n_completed = np.count_nonzero(Y.sum(axis=1) > given.sum(axis=1))
+    n_completed = np.count_nonzero(Y.sum(axis=1) > Y_as_read.sum(axis=1))
     notices = [] if table.parents else _notices(table, parents, int(n_completed))
     return _noting(loaded, *common.notices, *notices)
 

@@ -41,7 +41,7 @@ def label_states(table: Table, columns: Sequence[int], options: Options) -> tupl
     if is_minus.any() and (states == CellState.OFF).any():
         place, row = np.argwhere(is_minus)[0]
         raise MlxError(
-            f"{table.where(row)}: the label {quoted(table.columns[columns[place]].name)} is −1. "
+            f"{table.where(row)}: the label {table.quoted_name(columns[place])} is −1. "
             f"The labels mix −1, 0 and +1, {MIXED_SIGNS}"
         )
     states[is_minus] = CellState.OFF

@@ -1,4 +1,4 @@
-"""The names of labels: those for a file's numbers, and those that are spelt nearly alike."""
+"""Names for labels that a file gives as numbers, and notes on names that are spelt alike."""
 
 import os
 import re
@@ -45,7 +45,7 @@ def check_count(table: Table, names: Sequence[str], count: int) -> None:
 
 
 def numbered(table: Table, first_rows: Mapping[str, int], names: Sequence[str]) -> list[str]:
-    """The number of each name. ``first_rows`` has the labels that occur, which must be such."""
+    """The numbers from 0, one for each name. Every label in ``first_rows`` must be among them."""
     numbers = list(map(str, range(len(names))))
     for word in sorted(first_rows.keys() - set(numbers), key=lambda w: (first_rows[w], w)):
         advice = "Leave `label_names` out if the labels are names already."
@@ -70,25 +70,27 @@ def unused_notice(table: Table, names: Sequence[str], counts: Array) -> tuple[st
 
 def spelling_notice(table: Table, index: int, names: Sequence[str]) -> tuple[str, ...]:
     """Point out a spreadsheet's words that are probably one, typed in several ways."""
-    if names and table.cells and not table.parts and table.columns[index].categories is None:
+    if not names or not table.cells:
+        return ()
+    if not table.parts and table.columns[index].categories is None:
         written = sorted(set(table.text(index)) - {""})
         first_of = {plain_number(word): word for word in reversed(written)}
         merged = [w for w in written if w != first_of[plain_number(w)] and w not in names]
         if merged:
             return (
                 f"{table.path}: {quoted(first_of[plain_number(merged[0])])} and "
-                f"{quoted(merged[0])} in {quoted(table.columns[index].name)} count as the same. "
+                f"{quoted(merged[0])} in {table.quoted_name(index)} count as the same. "
                 "If they differ, put a letter before each.",
             )
     spellings: dict[str, list[str]] = {}
-    for name in names if table.cells else ():
+    for name in names:
         key = unicodedata.normalize("NFKC", name).casefold().replace("’", "'").rstrip(".")
         spellings.setdefault(" ".join(key.split()), []).append(name)
-    twins = [" and ".join(map(quoted, alike)) for alike in spellings.values() if alike[1:]]
+    twins = [" and ".join(map(quoted, alike)) for alike in spellings.values() if len(alike) > 1]
     if not twins:
         return ()
-    others = f" So do {listing(twins[1:])}." if twins[1:] else ""
+    others = f" So do {listing(twins[1:])}." if len(twins) > 1 else ""
     return (
-        f"{table.path}: {twins[0]} in {quoted(table.columns[index].name)} are spelt nearly alike, "
+        f"{table.path}: {twins[0]} in {table.quoted_name(index)} are spelt nearly alike, "
         f"but count as different.{others} If they mean the same, spell them alike in the file.",
     )

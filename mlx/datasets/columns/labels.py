@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from mlx.datasets.columns.label_names import (
 )
 from mlx.datasets.formats.table import Roles, Table, check_dense_size, quoted, recode
 from mlx.datasets.options import Options, as_names
-from mlx.datasets.states import CellState, is_mark
+from mlx.datasets.states import CellState, class_marks, is_mark
 from mlx.datasets.tags.column import TagRows
 from mlx.errors import MlxError, listing
 from mlx.runtime import limits
@@ -34,7 +34,8 @@ _LIKE_TAGS = re.compile(r"\[.*\]|\{.*\}|__label__.*\s__label__.*")
 class Labels(NamedTuple):
     """``Y`` and its names. ``spelt`` has each label as the file has it: a column, tag or class.
 
-    ``rare`` are those that ``min_label_count`` left out. Label columns write ``off`` as 0 or -1.
+    ``rare`` has the names and spellings of the labels that ``min_label_count`` left out.
+    ``off`` is the number with which label columns say no: 0 or -1.
     """
 
     Y: Matrix
@@ -69,18 +70,18 @@ def read_labels(table: Table, roles: Roles, options: Options, tagged: TagRows | 
 
 def _check_is_known(table: Table, names: Sequence[str], unknown: Array, options: Options) -> None:
     n_train = table.n_train
-    never = unknown[:n_train].all(axis=0)
+    never_known = unknown[:n_train].all(axis=0)
     rows = "training row" if n_train else "row"
-    if never.all() or (n_train and unknown[n_train:].all() and options.gold is None):
-        rows = rows if never.all() else "test row"
+    if never_known.all() or (n_train and unknown[n_train:].all() and options.gold is None):
+        rows = rows if never_known.all() else "test row"
         raise MlxError(
             f"{table.path}: every label is unknown in every {rows}: such data can only be given "
             "to `mlx predict`."
         )
-    if never.any():
+    if never_known.any():
         raise MlxError(
             f"{table.path}: nothing can be learned about a label that is unknown in every {rows}: "
-            f"{listing(quoted(names[n]) for n in np.where(never)[0].tolist())}. Leave such labels "
+            f"{listing(quoted(names[n]) for n in np.flatnonzero(never_known).tolist())}. Leave such labels "
             "out by setting `min_label_count` (--min-label-count) to 1."
         )
 
@@ -102,7 +103,7 @@ def _label_columns(
 
 
 def _class_column(
-    table: Table, index: int, given_names: tuple[str, ...], options: Options
+    table: Table, index: int, number_names: tuple[str, ...], options: Options
 ) -> Labels:
     if options.min_label_count:
         raise MlxError(
@@ -111,29 +112,27 @@ def _class_column(
     column = table.columns[index]
     names, codes = table.coded(index)
     _refuse_measurements(table, index, len(names), options)
-    marks = (options.unknown_mark, table.unlabelled.get(column.name))
+    marks = class_marks(table, index, options.unknown_mark)
     classes = tuple(name for name in names if not any(is_mark(name, mark) for mark in marks))
-    names, codes = classes, recode(codes, names, classes)
-    if table.format == "LIBSVM" and all(name.lstrip("-").isdecimal() for name in names):
-        in_order = tuple(sorted(names, key=int))
-        names, codes = in_order, recode(codes, names, in_order)
-    Y = codes.astype(np.int64)
-    check_dense_size(table.path, len(table), len(given_names or names), "classes")
+    if table.format == "LIBSVM" and all(name.lstrip("-").isdecimal() for name in classes):
+        classes = tuple(sorted(classes, key=int))
+    names, Y = classes, recode(codes, names, classes).astype(np.int64)
+    check_dense_size(table.path, len(table), len(number_names or names), "classes")
     notices = _compare_files(table, [{name} for name in names], Y, "class")
     if as_list := next(filter(_LIKE_TAGS.fullmatch, names), None):
         notices += (
             f"{table.path}: the class {quoted(as_list)} looks like a list of tags. "
             f"If it is, name {quoted(column.name)} with `tags` (--tags).",
         )
-    if not given_names:
+    if not number_names:
         return Labels(Y, names, names, notices + spelling_notice(table, index, names))
     occurring, first_rows = np.unique(Y, return_index=True)
     words = [as_number(names[code]) for code in occurring]
-    spelt = numbered(table, dict(zip(words, first_rows.tolist(), strict=True)), given_names)
+    spelt = numbered(table, dict(zip(words, first_rows.tolist(), strict=True)), number_names)
     Y = np.array(list(map(int, words)))[np.searchsorted(occurring, Y)]
     if options.label_names is not None:
-        notices += unused_notice(table, given_names, np.bincount(Y, minlength=len(spelt)))
-    return Labels(Y, given_names, tuple(spelt), notices)
+        notices += unused_notice(table, number_names, np.bincount(Y, minlength=len(spelt)))
+    return Labels(Y, number_names, tuple(spelt), notices)
 
 
 def _refuse_measurements(table: Table, index: int, n_classes: int, options: Options) -> None:
@@ -155,22 +154,19 @@ def _tag_labels(
 ) -> Labels:
     codes, n_places = tagged.codes, tagged.n_places or table.n_labels
     check_count(table, names, n_places)
-    patterns = [set(map(as_number, cell.tags) if names else cell.tags) for cell in tagged.cells]
+    tag_sets = [set(map(as_number, cell.tags) if names else cell.tags) for cell in tagged.cells]
     first_rows: dict[str, int] = {}
     for code, row in zip(*np.unique(codes, return_index=True), strict=True):
-        for tag in patterns[code]:
+        for tag in tag_sets[code]:
             first_rows[tag] = min(row, first_rows.get(tag, row))
     if not first_rows:
-        column = quoted(table.columns[index].name)
+        column = table.quoted_name(index)
         raise MlxError(f"{table.path}: the column {column} has no tags in any row.")
     if names or n_places:
         spelt = numbered(table, first_rows, names or [""] * n_places)
     else:
         spelt = sorted(first_rows, key=float if table.format == "LIBSVM" else str)
-    counts: Counter[str] = Counter()
-    for code, count in zip(*np.unique(codes[: table.n_train], return_counts=True), strict=True):
-        for tag in patterns[code]:
-            counts[tag] += count
+    counts = Counter(tag for code in codes[: table.n_train].tolist() for tag in tag_sets[code])
     totals = np.array([counts[tag] for tag in spelt])
     _, labels = common_labels(table, names or spelt, spelt, totals, options.min_label_count)
     if len(labels.names) > limits.LABELS:
@@ -178,7 +174,7 @@ def _tag_labels(
             f"{table.path} has {len(labels.names):,} different tags, over the limit of "
             f"{limits.LABELS:,}. Leave out rare ones with `min_label_count`."
         )
-    notices = labels.notices + tagged.notices + _compare_files(table, patterns, codes, "tag")
+    notices = labels.notices + tagged.notices + _compare_files(table, tag_sets, codes, "tag")
     if options.blank_labels is None:
         notices += _blank_tags_notice(table, index, tagged)
     if options.label_names is not None:
@@ -190,7 +186,7 @@ def _tag_labels(
     if options.blank_labels == "unknown":
         gaps.append(CellState.BLANK)
     return labels._replace(
-        Y=tag_matrix(patterns, codes, place_of, len(place_of)),
+        Y=tag_matrix(tag_sets, codes, place_of, len(place_of)),
         notices=notices,
         tagged=tagged,
         unknown=tagged.in_states(labels.spelt, gaps),
@@ -198,74 +194,74 @@ def _tag_labels(
 
 
 def _blank_tags_notice(table: Table, index: int, tagged: TagRows) -> tuple[str, ...]:
-    blank, column = tagged.has_blank(), quoted(table.columns[index].name)
+    blank, column = tagged.has_blank(), table.quoted_name(index)
     if not blank.any():
         return ()
     rows = "1 row has" if blank.sum() == 1 else f"{blank.sum():,} rows have"
-    what = f"a blank {column} cell, so no tag"
+    finding = f"a blank {column} cell, so no tag"
     if any(tagged.cells[code].states for code in np.unique(tagged.codes[blank])):
-        what = (
+        finding = (
             f"a {column} cell that accepts or rejects only some tags; those it lacks count as off"
         )
-    return (f"{table.path}: {rows} {what}. {BLANK_ADVICE}",)
+    return (f"{table.path}: {rows} {finding}. {BLANK_ADVICE}",)
 
 
 def placement(
-    patterns: Sequence[Collection[str]], place_of: Mapping[str, int], width: int
+    tag_sets: Sequence[Collection[str]], place_of: Mapping[str, int], width: int
 ) -> Matrix:
     """A 0/1 CSR array with a row for each set of labels, less the labels that have no place."""
     from scipy import sparse
 
-    places = [sorted({place_of[tag] for tag in tags if tag in place_of}) for tags in patterns]
+    places = [sorted({place_of[tag] for tag in tags if tag in place_of}) for tags in tag_sets]
     columns = np.fromiter(chain.from_iterable(places), int)
     starts, ones = np.cumsum([0, *map(len, places)]), np.ones(len(columns), np.uint8)
-    return sparse.csr_array((ones, columns, starts), (len(patterns), width))
+    return sparse.csr_array((ones, columns, starts), (len(tag_sets), width))
 
 
 def tag_matrix(
-    patterns: Sequence[set[str]], codes: Array, place_of: Mapping[str, int], width: int
+    tag_sets: Sequence[set[str]], codes: Array, place_of: Mapping[str, int], width: int
 ) -> Matrix:
     """The rows with the tags ``patterns[codes]``, as a CSR array if too large to be dense."""
-    matrix = placement(patterns, place_of, width)[codes]
+    matrix = placement(tag_sets, place_of, width)[codes]
     return matrix.toarray() if fits_dense(*matrix.shape) else matrix
 
 
 def common_labels(
     table: Table, names: Sequence[str], spelt: Sequence[str], counts: Array, least: int | None
 ) -> tuple[Array, Labels]:
-    """Which labels are in ``least`` rows, and these labels, as yet with no ``Y``."""
+    """A mask of the labels that at least ``least`` rows have, and those labels without ``Y``."""
     is_common, rows = counts >= (least or 0), "training rows" if table.n_train else "rows"
     if not is_common.any():
         raise MlxError(
             f"{table.path}: no label is in {least:,} {rows}; the commonest is in "
             f"{counts.max():,}. Lower `min_label_count`."
         )
-    both = np.array([names, spelt], object)
-    kept, rare = both[:, is_common], both[:, ~is_common]
+    rare_names, rare_spelt = (tuple(compress(words, ~is_common)) for words in (names, spelt))
     notices: tuple[str, ...] = ()
-    if rare.size:
+    if rare_names:
         notices = (
-            f"{table.path}: left out {len(rare[0]):,} of {len(names):,} labels for being in fewer "
-            f"than {least:,} {rows}: {listing(rare[0])}.",
+            f"{table.path}: left out {len(rare_names):,} of {len(names):,} labels for being in "
+            f"fewer than {least:,} {rows}: {listing(rare_names)}.",
         )
-    return is_common, Labels(np.empty(0), tuple(kept[0]), tuple(kept[1]), notices, tuple(rare.flat))
+    names, spelt = (tuple(compress(words, is_common)) for words in (names, spelt))
+    return is_common, Labels(np.empty(0), names, spelt, notices, rare_names + rare_spelt)
 
 
 def _compare_files(
-    table: Table, patterns: Sequence[set[str]], codes: Array, what: str
+    table: Table, tag_sets: Sequence[set[str]], codes: Array, noun: str
 ) -> tuple[str, ...]:
     """Refuse a test file with none of the training file's labels, and point out new ones."""
     if not table.parts:
         return ()
     train, test = table.parts
     seen, tested = (
-        {label for code in np.unique(part) for label in patterns[code]}
+        {label for code in np.unique(part) for label in tag_sets[code]}
         for part in np.split(codes, [len(train)])
     )
     new = listing(map(quoted, sorted(tested - seen)))
     if new and not seen & tested:
         raise MlxError(
-            f"The training and test files have no {what} in common: {train.path} has "
+            f"The training and test files have no {noun} in common: {train.path} has "
             f"{listing(map(quoted, sorted(seen))) or 'none'}, but {test.path} has {new}. "
             "Spell them alike."
         )

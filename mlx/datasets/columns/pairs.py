@@ -17,6 +17,8 @@ from mlx.datasets.formats.table import (
 )
 from mlx.errors import MlxError, listing
 
+_CATEGORY_SHARE = 0.25  # of rows, up to which distinct values are categories and not IDs or text
+
 
 def join(train: Table, test: Table) -> Table:
     """The rows of ``train``, then those of ``test``, under the columns of ``train``."""
@@ -45,8 +47,11 @@ def join(train: Table, test: Table) -> Table:
                 names, codes = table.words(index)
                 yield place, recode(codes, names, joint.categories or ())
 
-    own = list(range(len(order)))
-    blocks = train.select(own, recoded(train, own)), test.select(order, recoded(test, order))
+    in_order = list(range(len(order)))
+    blocks = (
+        train.select(in_order, recoded(train, in_order)),
+        test.select(order, recoded(test, order)),
+    )
     cells = None
     if train.cells and test.cells:
         cells = [np.concatenate([train.cells[i], test.cells[j]]) for i, j in enumerate(order)]
@@ -65,49 +70,60 @@ def join(train: Table, test: Table) -> Table:
 
 def _matching_columns(train: Table, test: Table) -> list[int]:
     faults = [
-        f"only {one.path} has {listing(map(quoted, alone))}"
-        for one, other in ((train, test), (test, train))
-        if (alone := [name for name in one.positions if other.position(name) is None])
+        f"only {table.path} has {listing(map(quoted, alone))}"
+        for table, other in ((train, test), (test, train))
+        if (alone := [name for name in table.positions if other.position(name) is None])
     ]
     if faults:
         raise MlxError(f"The training and test files need the same columns: {'; '.join(faults)}.")
     return [test.find(column.name, str(train.path)) for column in train.columns]
 
 
-def _joint_column(train: Table, i: int, test: Table, j: int, notices: list[str]) -> Column:
-    first, second = train.columns[i], test.columns[j]
-    doubt = first.doubt or second.doubt or _doubt(train, i, second) or _doubt(test, j, first)
+def _joint_column(
+    train: Table, in_train: int, test: Table, in_test: int, notices: list[str]
+) -> Column:
+    """The one column that holds the values of both files. Any note joins the ``notices``."""
+    first, second = train.columns[in_train], test.columns[in_test]
+    doubt = (
+        first.doubt
+        or second.doubt
+        or _doubt(train, in_train, second)
+        or _doubt(test, in_test, first)
+    )
     if first.categories == second.categories and first.kind == second.kind:
         return first._replace(doubt=doubt)
     name = quoted(first.name)
     if first.categories is None or second.categories is None:
-        plain, at, other = (train, i, second) if first.categories is None else (test, j, first)
+        numeric_file, index, other = (
+            (train, in_train, second) if first.categories is None else (test, in_test, first)
+        )
         mismatch = f"{name} is {first.kind} in {train.path} but {second.kind} in {test.path}."
-        if other.categories is None and np.isnan(plain.vector(at)).all():
+        if other.categories is None and np.isnan(numeric_file.vector(index)).all():
             return other
-        if plain.cells is None or other.categories is None:
+        if numeric_file.cells is None or other.categories is None:
             raise MlxError(f"{mismatch} Give it one type in both files.")
-        if other.kind == "string" and not np.isnan(plain.vector(at)).all():
+        if other.kind == "string" and not np.isnan(numeric_file.vector(index)).all():
             doubt = doubt or f"{mismatch} Correct it, or list it in `nominal` or `drop`."
-    ours, theirs = train.words(i)[0], test.words(j)[0]
+    trained, tested = train.words(in_train)[0], test.words(in_test)[0]
     if first.kind != "nominal":
-        if 0 < len(ours) <= len(train) / 4 and theirs and set(ours).isdisjoint(theirs):
+        are_categories = 0 < len(trained) <= _CATEGORY_SHARE * len(train)
+        if are_categories and tested and set(trained).isdisjoint(tested):
             notices.append(
-                f"{name} has {listing(map(quoted, ours), 3)} in {train.path}, but only other "
-                f"values in {test.path}, such as {quoted(theirs[0])}."
+                f"{name} has {listing(map(quoted, trained), 3)} in {train.path}, but only other "
+                f"values in {test.path}, such as {quoted(tested[0])}."
             )
-        return Column(first.name, "string", tuple(sorted({*ours, *theirs})), doubt)
-    known = set(ours)
-    new = [category for category in theirs if category not in known]
+        return Column(first.name, "string", tuple(sorted({*trained, *tested})), doubt)
+    known = set(trained)
+    new = [category for category in tested if category not in known]
     if new and second.kind == "nominal":
         difference = (
-            f"{name} has the values {listing(ours)} in {train.path}, "
+            f"{name} has the values {listing(trained)} in {train.path}, "
             f"but {test.path} declares {listing(new)}."
         )
-        if not known <= set(theirs):
+        if not known <= set(tested):
             raise MlxError(f"{difference} Declare the same values in both files.")
         notices.append(f"{difference} They are added to the training file's.")
-    return Column(first.name, "nominal", (*ours, *new))
+    return Column(first.name, "nominal", (*trained, *new))
 
 
 def _doubt(table: Table, index: int, other: Column) -> str | None:

@@ -1,6 +1,7 @@
 """Which columns hold the labels."""
 
 import re
+from itertools import takewhile
 from os import PathLike
 from pathlib import Path
 
@@ -15,6 +16,8 @@ from mlx.errors import MlxError
 
 _MEKA_COUNT = re.compile(r"(?<![^\s:])-C\s+(-?\d{1,12})(?![\d.])")
 _END = re.compile(r"(first|last)\s*:\s*(.*)", re.IGNORECASE)
+_LIKE_A_LIST = re.compile(r"[;|,]|^[\[{].*[\]}]$")
+_DISTINCT_SHARE_OF_IDS = 0.9
 _HOW = (
     "Name the label columns with `labels` (an XML file, first:N, last:N or names), "
     "a column of tags with `tags`, or the class with `target`."
@@ -48,7 +51,9 @@ def _tag_columns(table: Table, options: Options) -> list[int]:
 
 def _named_labels(table: Table, options: Options, unused: set[int]) -> Roles:
     labels, source = options.labels, "the option `labels`"
-    if isinstance(labels, PathLike) or (isinstance(labels, str) and labels[-4:].lower() == ".xml"):
+    if isinstance(labels, PathLike) or (
+        isinstance(labels, str) and labels.lower().endswith(".xml")
+    ):
         return _from_xml(table, Path(labels))
     if isinstance(labels, str) and table.position(labels) is None and (end := _END.match(labels)):
         if not re.fullmatch("[0-9]{1,12}", end[2]):
@@ -72,6 +77,7 @@ def _named_labels(table: Table, options: Options, unused: set[int]) -> Roles:
 
 
 def _at_an_end(table: Table, count: int, asked_by: str, skipped: set[int]) -> list[int]:
+    """The first ``count`` columns that are not ``skipped``, or the last ones if it is negative."""
     counted = [index for index in range(len(table.columns)) if index not in skipped]
     most = min(len(counted), len(table.columns) - 1)
     if not 0 < abs(count) <= most:
@@ -100,8 +106,8 @@ def _xml_beside(table: Table) -> Roles | None:
 
 def _meka_labels(table: Table) -> Roles | None:
     # What follows the name of a Weka filter is that filter's options, which may have a -C too.
-    own = table.relation.partition("-weka.filters")[0]
-    count = _MEKA_COUNT.search(own) or _MEKA_COUNT.search(own.partition(":")[2].upper())
+    relation = table.relation.partition("-weka.filters")[0]
+    count = _MEKA_COUNT.search(relation) or _MEKA_COUNT.search(relation.partition(":")[2].upper())
     if not count:
         return None
     source = f"-C {count[1]} in the relation name"
@@ -125,32 +131,30 @@ def _class_column(table: Table, unused: set[int]) -> Roles:
         column = table.columns[index]
         if column.name.lower() == "class" and (column.kind == "nominal" or table.cells):
             return Roles("class", [index], f"the name {column.name!r}")
-    run = next((n for n, i in enumerate(reversed(used)) if not _is_yes_or_no(table, i)), len(used))
-    doubts: tuple[str, ...] = ()
-    if run > 1:
+    n_binary = len(list(takewhile(lambda index: _is_yes_or_no(table, index), reversed(used))))
+    doubt = ""
+    if n_binary > 1:
         missing = " whose XML file is missing" if table.cells is None else ""
-        doubts = (
-            f"{table.path} ends in {run} columns of 0/1 or yes/no, so it is probably multi-label "
-            f"data{missing}. Say which are the labels with `labels` (--labels "
-            f"last:{run if run < len(used) else 'N'}, an XML file or names), or, if there is one "
-            "class column, name it with `target` (--target).",
+        doubt = (
+            f"{table.path} ends in {n_binary} columns of 0/1 or yes/no, so it is probably "
+            f"multi-label data{missing}. Say which are the labels with `labels` (--labels "
+            f"last:{n_binary if n_binary < len(used) else 'N'}, an XML file or names), or, if "
+            "there is one class column, name it with `target` (--target)."
         )
     last = table.columns[used[-1]] if used else None
     if last and last.kind == "nominal":
-        doubts = tuple(f"{doubt} For now {last.name!r} is the class." for doubt in doubts)
+        doubts = (f"{doubt} For now {last.name!r} is the class.",) if doubt else ()
         return Roles("class", used[-1:], f"the last column, {last.name!r}", doubts=doubts)
-    if doubts:
-        raise MlxError(doubts[0])
+    if doubt:
+        raise MlxError(doubt)
     if last and table.cells and last.categories and not last.doubt:
-        if listed := next(
-            (name for name in last.categories if re.search(r"[;|,]|^[\[{].*[\]}]$", name)), None
-        ):
+        if listed := next(filter(_LIKE_A_LIST.search, last.categories), None):
             raise MlxError(
                 f"{table.path}: the last column, {quoted(last.name)}, has cells such as "
                 f"{quoted(listed)}. If they are lists of tags, name the column with `tags` "
                 "(--tags); if each is one class, with `target` (--target)."
             )
-        if len(last.categories) <= max(2, 0.9 * len(table)):
+        if len(last.categories) <= max(2, _DISTINCT_SHARE_OF_IDS * len(table)):
             return Roles("class", used[-1:], f"the last column, {last.name!r}")
     raise MlxError(
         f"{table.path}: nothing says which columns are the labels. {_HOW}{table.header_hint}"

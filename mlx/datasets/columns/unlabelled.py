@@ -83,13 +83,13 @@ def conform(table: Table, like: Dataset) -> Dataset:
     check_magnitude(table, X, used)
     if not is_sparse(like.X):
         check_dense_size(table.path, *X.shape)
-    labels = (*like.label_columns, *(like.label_names if not like.label_columns else ()))
+    labels = like.label_columns or like.label_names
     taken = {*used, *map(table.position, (*labels, *like.reading.get("gold", ())))}
     if table.format == "MATLAB":
         taken.add(table.position("class"))
     aside = {c.name: table.text(i) for i, c in enumerate(table.columns) if i not in taken}
     for name in like.text:
-        if name not in aside:
+        if name not in aside:  # Its accents are encoded in another way here.
             aside[name] = aside.pop(table.columns[table.find(name, like.name)].name)
     notices = list(table.notices)
     if unseen:
@@ -125,7 +125,7 @@ def conform(table: Table, like: Dataset) -> Dataset:
 
 
 def _unseen(trained: Feature, categories: tuple[str, ...], codes: Array) -> str:
-    """Words for a column with new categories. Where most rows have one, a spelling has changed."""
+    """Describe a column's new categories. If most rows have one, a spelling has changed."""
     known = trained.categories or ()
     count = int((codes >= len(known)).sum())
     examples = listing(map(quoted, categories[len(known) :]), _EXAMPLES)
@@ -136,7 +136,7 @@ def _unseen(trained: Feature, categories: tuple[str, ...], codes: Array) -> str:
 
 
 def _newly_blank(X: Matrix, like: Dataset) -> list[str]:
-    """Words for each feature that most new rows lack, where training rows seldom did."""
+    """Describe each feature that most new rows lack, where training rows seldom did."""
     n_rows, counts, columns = X.shape[0], count_missing(X), []
     for place in np.flatnonzero(2 * counts > n_rows):
         name, count = like.features[place].name, counts[place]
@@ -149,7 +149,7 @@ def _newly_blank(X: Matrix, like: Dataset) -> list[str]:
 def _unlike_training(table: Table, index: int, is_unlike: Array, trained_form: str) -> MlxError:
     row = int(is_unlike.argmax())
     return MlxError(
-        f"{table.where(row)}: the column {quoted(table.columns[index].name)} has "
+        f"{table.where(row)}: the column {table.quoted_name(index)} has "
         f"{quoted(table.text(index)[row])}, but had {trained_form} in training. Write it alike, in "
         f"{is_unlike.sum():,} of {len(table):,} rows."
     )
@@ -174,8 +174,7 @@ def _seconds(table: Table, index: int) -> Array:
 
 def _check_unit(table: Table, index: int, trained_unit: str) -> None:
     """Refuse numbers that are on another scale than in training, such as 35 for 35%."""
-    column = table.columns[index]
-    unit = "date" if column.kind == "date" else column.unit
+    unit = table.columns[index].measure
     # A currency sign that only one of the files writes changes no number.
     only_lacks_currency = "" in (unit, trained_unit) and (unit or trained_unit) not in ("%", "date")
     if unit == trained_unit or only_lacks_currency:
@@ -211,6 +210,8 @@ def _numbers(table: Table, index: int, like: Dataset) -> Array:
 
 
 def _categories(table: Table, index: int, known: tuple[str, ...]) -> tuple[tuple[str, ...], Array]:
+    """The ``known`` categories followed by any new ones, and each row's code among them."""
+
     def loosely(name: str) -> str:
         # Saving a file again turns 3 into 3.0 and true into TRUE, and may part é in two.
         is_truth = name.lower() in TRUTH and len(name) > 1

@@ -49,6 +49,11 @@ class Column(NamedTuple):
     decimal: str = ""
     unit: str = ""
 
+    @property
+    def measure(self) -> str:
+        """Its ``unit``, or "date". New rows must be in the same."""
+        return "date" if self.kind == "date" else self.unit
+
 
 class Layout(NamedTuple):
     """Where a spreadsheet keeps its table: each column's place, and each row's last line."""
@@ -155,6 +160,13 @@ class Table:
         if self.parts and row >= len(self.parts[0]):
             return self.parts[1].where(row - len(self.parts[0]))
         return f"{self.path}, {self.line_name(row)}"
+
+    def names(self, indices: Iterable[int]) -> tuple[str, ...]:
+        return tuple(self.columns[index].name for index in indices)
+
+    def quoted_name(self, index: int) -> str:
+        """A column's name for a message."""
+        return quoted(self.columns[index].name)
 
     def position(self, name: str) -> int | None:
         """The column of this name, in whichever way its accents are encoded."""
@@ -380,7 +392,7 @@ def check_magnitude(table: Table, X: Matrix, columns: Sequence[int]) -> None:
         row, place = int(rows[0]), int(places[0])
         raise MlxError(
             f"{table.where(row)}: {X[row, place]:g} in the column "
-            f"{quoted(table.columns[columns[place]].name)} is beyond the limit of "
+            f"{table.quoted_name(columns[place])} is beyond the limit of "
             f"{limits.MAGNITUDE:g}. If it stands for a missing value, mark it as missing; "
             "otherwise rescale the column."
         )

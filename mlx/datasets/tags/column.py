@@ -96,7 +96,7 @@ class _TagColumn:
     """``words`` are the distinct cells, and ``cells`` those that are not the ``unknown_mark``."""
 
     def __init__(self, table: Table, index: int, options: Options) -> None:
-        self.table, self.name, self.options = table, quoted(table.columns[index].name), options
+        self.table, self.name, self.options = table, table.quoted_name(index), options
         self.stated = SEPARATOR_NAMES.get(options.tag_separator or "", options.tag_separator)
         self.words, self.codes = table.words(index)
         self.cells = [

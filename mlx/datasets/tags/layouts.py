@@ -62,7 +62,7 @@ def read_tags(table: Table, columns: Sequence[int], options: Options) -> TagRows
     spelt = {tag for part in parts for cell in part.cells for tag in cell.tags}
     if any(part.n_places for part in parts) or set(map(plain_number, spelt)) == {"0", "1"}:
         raise MlxError(
-            f"{table.path}: {listing(quoted(table.columns[n].name) for n in columns)} must list "
+            f"{table.path}: {listing(table.quoted_name(n) for n in columns)} must list "
             "tags by name or number, but the values are 0 and 1. Name 0/1 columns with `labels` "
             "(--labels), and give a vector one column and one row."
         )
@@ -134,7 +134,7 @@ def check_items_agree(table: Table, first_rows: Array, columns: Iterable[int]) -
         if differs.any():
             row = int(differs.argmax())
             raise MlxError(
-                f"{table.where(row)}: {quoted(table.columns[index].name)} differs from "
+                f"{table.where(row)}: {table.quoted_name(index)} differs from "
                 f"{table.line_name(first_rows[row])}, which is the same `item`. "
                 "If it says whether the tag applies, remove the rows where it does not. Otherwise "
                 "correct it, or list the column in `drop` (--drop)."

@@ -30,13 +30,14 @@ from mlx.errors import MlxError, listing
 SAMPLE_ROWS = 200
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
 _NUMBERED = re.compile(r"column\d+")
+_ID_NAME = re.compile(r"(.*[\W_])?id", re.IGNORECASE)
 _BLOCK_CELLS = 200_000
 NO_QUOTING = "If quotes are ordinary characters here, set `quoting` (--quoting) to none."
 _NAME_THE_HEADER = "Say which row has the column names with `header_row` (--header-row; 0 if none)."
 
 
 class Row(NamedTuple):
-    """It has more than one line if a cell holds a line break."""
+    """A row of the file, which has several lines if a cell holds a line break."""
 
     first_line: int
     last_line: int
@@ -52,10 +53,14 @@ class Grid:
         self.notices: list[str] = []
         self.has_header, self._header_was_found = True, False
 
+    def _where(self, line: int) -> str:
+        return f"{self.path}, {self.unit} {line}"
+
     def _error(self, line: int, message: str) -> MlxError:
-        return MlxError(f"{self.path}, {self.unit} {line}: {message}")
+        return MlxError(f"{self._where(line)}: {message}")
 
     def table(self, records: Iterator[Row]) -> Table:
+        """The typed columns under the header, less those with neither a name nor a value."""
         blank_lines: set[int] = set()
 
         def filled(rows: Iterator[Row]) -> Iterator[Row]:
@@ -81,22 +86,21 @@ class Grid:
         self._check_names(header, names, places)
         if _TOTAL.fullmatch(cells[0][-1]) and (cells[0] == cells[0][-1]).sum() == 1:
             self.notices.append(
-                f"{self.path}, {self.unit} {spans[-1, 0]}: {quoted(cells[0][-1])} looks like a row "
-                "of totals, but is read as data. If it is not data, remove it."
+                f"{self._where(spans[-1, 0])}: {quoted(cells[0][-1])} looks like a row of totals, "
+                "but is read as data. If it is not data, remove it."
             )
-
-        def where(row: int) -> str:
-            return f"{self.path}, {self.unit} {spans[row, 0]}"
-
-        typers = [ColumnTyper(*pair, where) for pair in zip(names, cells, strict=True)]
-        typed, notices = type_columns(self.path, typers, self.options, self.separator)
+        typers = [
+            ColumnTyper(name, column, lambda row: self._where(spans[row, 0]))
+            for name, column in zip(names, cells, strict=True)
+        ]
+        typed_columns, notices = type_columns(self.path, typers, self.options, self.separator)
         self.notices += notices
         if self._header_was_found:
-            self._check_is_header(header, names, typed)
+            self._check_is_header(header, names, typed_columns)
         return Table(
             self.path,
-            [one.column for one in typed],
-            np.column_stack([one.values for one in typed]),
+            [typed.column for typed in typed_columns],
+            np.column_stack([typed.values for typed in typed_columns]),
             spans[:, 0],
             self.unit,
             cells=cells,
@@ -123,43 +127,53 @@ class Grid:
         yield from (Row(line, line, [""] * width) for line in sorted(written) if line > last)
 
     def _header(self, records: Iterator[Row]) -> tuple[Row, Iterator[Row]]:
-        wanted = self.options.header_row
-        if wanted:
-            header = next((record for record in records if record.first_line >= wanted), None)
-            if header is None or header.first_line != wanted:
-                raise self._error(wanted, "`header_row` points here, but no row starts here.")
+        """The row of column names, and the rows below it."""
+        if line := self.options.header_row:
+            header = next((record for record in records if record.first_line >= line), None)
+            if header is None or header.first_line != line:
+                raise self._error(line, "`header_row` points here, but no row starts here.")
             sample = list(islice(records, SAMPLE_ROWS))
             return self._over_row_names(header, sample), chain(sample, records)
         sample = list(islice(records, SAMPLE_ROWS))
         if not sample:
             raise MlxError(f"{self.path} is empty.")
         filled = [[n for n, cell in enumerate(record.cells) if cell.strip()] for record in sample]
-        named = self.options.named_columns
-        if wanted is None and named and all(map(_NUMBERED.fullmatch, named)):
-            wanted = None if any(named.intersection(map(str.strip, r.cells)) for r in sample) else 0
-        names_us = self.options.training and any(map(_NUMBERED.fullmatch, sample[0].cells))
-        if wanted == 0 and not names_us:
+        width = max(places[-1] for places in filled) + 1
+        if self._lacks_header(sample):
             self.has_header = False
-            width = max(places[-1] for places in filled) + 1
             return Row(0, 0, self._numbered_names(width, sample)), chain(sample, records)
         self._header_was_found = True
-        widest = max(map(len, filled))
-        usual = Counter(len(record.cells) for record in sample[::-1]).most_common(1)[0][0]
-        widest = widest if self.sheet else min(widest, usual)
+        most_filled = max(map(len, filled))
+        if not self.sheet:
+            usual_width = Counter(len(record.cells) for record in sample[::-1]).most_common(1)[0][0]
+            most_filled = min(most_filled, usual_width)
         # A title or a note fills few of the cells that the table's own rows fill.
-        at = next(n for n, places in enumerate(filled) if 2 * len(places) > widest)
+        start = next(n for n, places in enumerate(filled) if 2 * len(places) > most_filled)
         # So does a longer note, if it stops short of the last column and a blank row follows.
-        for n in range(at, len(sample) - 1):
-            if len(filled[n]) >= widest or filled[n][-1] >= max(p[-1] for p in filled):
+        for n in range(start, len(sample) - 1):
+            if len(filled[n]) >= most_filled or filled[n][-1] == width - 1:
                 break
-            if sample[n + 1].first_line > sample[n].last_line + 1 and len(filled[n + 1]) >= widest:
-                at = n + 1
-        if at:
+            has_gap = sample[n + 1].first_line > sample[n].last_line + 1
+            if has_gap and len(filled[n + 1]) >= most_filled:
+                start = n + 1
+        header, *below = sample[start:]
+        if start:
             self.notices.append(
-                f"{self.path}: the column names are taken from {self.unit} "
-                f"{sample[at].first_line}, and what is above it is skipped (see `header_row`)."
+                f"{self.path}: the column names are taken from {self.unit} {header.first_line}, "
+                "and what is above it is skipped (see `header_row`)."
             )
-        return self._over_row_names(sample[at], sample[at + 1 :]), chain(sample[at + 1 :], records)
+        return self._over_row_names(header, below), chain(below, records)
+
+    def _lacks_header(self, sample: list[Row]) -> bool:
+        """Whether the options say so: by `header_row`, or by naming only column1, column2…"""
+        if self.options.training and any(map(_NUMBERED.fullmatch, sample[0].cells)):
+            return False  # New rows may have those very names as their header.
+        if self.options.header_row == 0:
+            return True
+        named = self.options.named_columns
+        if not named or not all(map(_NUMBERED.fullmatch, named)):
+            return False
+        return not any(named.intersection(map(str.strip, row.cells)) for row in sample)
 
     def _numbered_names(self, width: int, sample: list[Row]) -> list[str]:
         """The names for a file with none. New rows may lack the columns that are no features."""
@@ -186,20 +200,17 @@ class Grid:
             return len(cells) == len(rows) and all(c.isdecimal() or not is_number(c) for c in cells)
 
         # Otherwise the last name is missing, or the line is a title, or rows end in a separator.
-        fits = (
-            are_names(0)
-            and (are_names(1) or not re.fullmatch(r"(?i)(.*[\W_])?id", header.cells[0].strip()))
-            and (
-                len(rows) < 2
-                or any(map(is_number, rows[0].cells)) == any(map(is_number, rows[1].cells))
-            )
-            and any(row.cells[-1].strip() for row in rows)
-        )
-        return header._replace(cells=["", *header.cells]) if fits else header
+        lacks_last_name = _ID_NAME.fullmatch(header.cells[0].strip()) and not are_names(1)
+        is_title = len({any(map(is_number, row.cells)) for row in rows[:2]}) > 1
+        ends_in_separator = not any(row.cells[-1].strip() for row in rows)
+        if not are_names(0) or lacks_last_name or is_title or ends_in_separator:
+            return header
+        return header._replace(cells=["", *header.cells])
 
     def _cells(
         self, header: Row, names: list[str], records: Iterator[Row]
     ) -> tuple[list[Array], Array]:
+        """The cells in blocks of rows, and each row's first and last line."""
         width = len(names)
         named = max(n for n, name in enumerate(names) if name) + 1
         blocks: list[Array] = []
@@ -223,6 +234,7 @@ class Grid:
         return blocks, np.array(spans)
 
     def _fit(self, row: Row, width: int, named: int) -> None:
+        """Cut or pad a row to the header's width, unless it has cells too many or too few."""
         line, last_line, cells = row
         too_many = any(cell.strip() for cell in cells[width:])
         if too_many or (len(cells) < named and not self.sheet):
@@ -253,8 +265,9 @@ class Grid:
                 f"{count} columns are named {quoted(name)}. Rename them. Or: {_NAME_THE_HEADER}",
             )
 
-    def _check_is_header(self, header: Row, names: list[str], typed: list[Typed]) -> None:
-        numeric = [one.column.name for one in typed if one.marks]
+    def _check_is_header(self, header: Row, names: list[str], typed_columns: list[Typed]) -> None:
+        """Refuse a header that looks like one more row of its columns."""
+        numeric = [typed.column.name for typed in typed_columns if typed.marks]
         # Columns named 0, 1, 2 or by year are common enough.
         counts_up = (
             len(numeric) > 1
@@ -266,11 +279,12 @@ class Grid:
                 f"{self.path}: {listing(numeric, 3)} are taken for column names. "
                 "If they are data, set `header_row` to 0."
             )
-        recurring = [c.name for one in typed if (c := one.column).name in (c.categories or ())]
+        columns = (typed.column for typed in typed_columns)
+        recurring = [column.name for column in columns if column.name in (column.categories or ())]
         if numeric:
             like_data = all(map(is_number, numeric)) and not counts_up
         else:
-            like_data = len(recurring) == len(typed)
+            like_data = len(recurring) == len(typed_columns)
         # Free text never recurs. But a column "spam" may well hold "spam", so this is no error.
         if recurring and not numeric:
             self.notices.append(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -40,9 +40,9 @@ _GROUPING = " '’\xa0\u202f"
 
 
 def _number_pattern(mark: str, other: str) -> re.Pattern[str]:
-    whole = rf"[1-9]\d{{0,2}}([{other}{_GROUPING}])\d{{3}}(?:\1\d{{3}})*+|\d++"
+    integer_part = rf"[1-9]\d{{0,2}}([{other}{_GROUPING}])\d{{3}}(?:\1\d{{3}})*+|\d++"
     return re.compile(
-        rf"[+\-−]?(?:(?:{whole})(?:[{mark}]\d*+)?|[{mark}]\d++)(?:[eE][+-]?\d++)?", re.ASCII
+        rf"[+\-−]?(?:(?:{integer_part})(?:[{mark}]\d*+)?|[{mark}]\d++)(?:[eE][+-]?\d++)?", re.ASCII
     )
 
 
@@ -58,9 +58,11 @@ def is_number(cell: str) -> bool:
 
 
 class Typed(NamedTuple):
-    """``marks`` are the decimal marks under which every cell is a number.
+    """A column with its values, and what was noticed while reading it.
 
-    If both are, and they give different numbers, ``unsure`` is a row that shows it.
+    ``marks`` are the decimal marks under which every cell is a number. If both are, and they give
+    different numbers, ``unsure`` is a row that shows it. ``gap_word`` is a cell such as NA that was
+    read as missing.
     """
 
     column: Column
@@ -70,29 +72,33 @@ class Typed(NamedTuple):
     notice: str = ""
     gap_word: str = ""
 
+    def with_column(self, **fields: Any) -> "Typed":
+        return self._replace(column=self.column._replace(**fields))
+
 
 class ColumnTyper:
     """Types one column. ``where`` words the place of a row for a message."""
 
+    gaps: Collection[str] = GAP_WORDS
+    may_be_classes = False
+
     def __init__(self, name: str, cells: Array, where: Callable[[int], str]) -> None:
         self.name, self.cells, self.where = name, cells, where
-        self.gaps: Collection[str] = GAP_WORDS
-        self.may_be_classes = False
 
     def as_words(self, doubt: str | None = None, notice: str = "") -> Typed:
+        """Categories, each as it is written."""
         names, codes = code_words(self.cells.tolist())
         return Typed(Column(self.name, "string", names, doubt), codes, notice=notice)
 
     def infer(self, decimal: str | None) -> Typed:
+        """Numbers or dates if every cell that is not missing is one, and otherwise categories."""
         if decimal != "," and (plain := self._plain_numbers()):
             return plain
         cells = self.cells.tolist()
         counts = Counter(cells)
         gap_words = [cell for cell in counts if cell.lower() in self.gaps]
-        if (
-            not self.may_be_classes
-            and sum(map(_is_amount_or_date, islice(counts, _SAMPLE_CELLS))) > 1
-        ):
+        n_numbers = sum(map(_is_amount_or_date, islice(counts, _SAMPLE_CELLS)))
+        if n_numbers > 1 and not self.may_be_classes:
             gap_words += [cell for cell in counts if cell.lower() in GAP_MARKS]
         for cell in ("", "?", *gap_words):
             counts.pop(cell, None)
@@ -106,9 +112,9 @@ class ColumnTyper:
         if marks:
             marked = (row for row, c in enumerate(cells) if c in bare and re.search("[.,]", c))
             unsure = next(marked, None) if len(marks) == 2 else None
-            plain_text, power = _TO_FLOAT[marks[0]], "e-2" if unit == "%" else ""
+            to_float, power = _TO_FLOAT[marks[0]], "e-2" if unit == "%" else ""
             value_of = {
-                cell: float(text.translate(plain_text) + power) for cell, text in bare.items()
+                cell: float(text.translate(to_float) + power) for cell, text in bare.items()
             }
             column = Column(self.name, unit=unit)
         elif dates := iso_dates(counts):
@@ -117,8 +123,15 @@ class ColumnTyper:
             return self._mixed(cells, counts, decimal)
         values = np.array([value_of.get(cell, np.nan) for cell in cells])
         if np.isinf(values).any():
-            return self.as_words(self._stray(int(np.isinf(values).argmax()), "is infinite"))
+            return self._with_stray(int(np.isinf(values).argmax()), "is infinite")
         return Typed(column, values, marks, unsure, gap_word=gap_words[0] if gap_words else "")
+
+    def unclear_mark(self, row: int) -> str:
+        """The start of the message for a cell such as 1,234."""
+        return (
+            f"{self.where(row)}: it is unclear whether {quoted(self.cells[row])} in the column "
+            f"{quoted(self.name)} has decimals or thousands."
+        )
 
     def _plain_numbers(self) -> Typed | None:
         """The quick way, for finite numbers with a decimal point that cannot be grouping."""
@@ -138,56 +151,57 @@ class ColumnTyper:
         values[known] = numbers
         return Typed(Column(self.name), values, "." if len(pointed) else ".,")
 
-    def _stray(self, row: int, fault: str) -> str:
-        return (
+    def _with_stray(self, row: int, fault: str) -> Typed:
+        """Categories that are refused as a feature, for the sake of this row's cell."""
+        return self.as_words(
             f"{self.where(row)}: {quoted(self.cells[row])} in the column {quoted(self.name)} "
             f"{fault}. Correct it or leave it blank; if the column holds categories, list it in "
             "`nominal` (--nominal), or else in `drop` (--drop)."
         )
 
+    def _with_notice(self, row: int, remark: str) -> Typed:
+        return self.as_words(notice=f"{self.where(row)}: {quoted(self.name)} {remark}")
+
     def _mixed(self, cells: list[str], counts: Counter[str], decimal: str | None) -> Typed:
         """Categories, with a doubt if they look like numbers or dates that went wrong."""
-        total, few = counts.total(), len(counts) <= _FEW_CATEGORIES
+        total, are_few = counts.total(), len(counts) <= _FEW_CATEGORIES
         strays = [cell for cell in counts if not is_number(cell)]
         if not strays:
-            unfit = ([cell for cell in counts if not _NUMBER[m].fullmatch(cell)] for m in ".,")
-            odd = dict(zip(".,", unfit, strict=True))
-            mark = decimal or min(odd, key=lambda m: len(odd[m]))
+            unfit = {m: [cell for cell in counts if not _NUMBER[m].fullmatch(cell)] for m in ".,"}
+            mark = decimal or min(unfit, key=lambda m: len(unfit[m]))
             fault = f"does not fit the `decimal` mark {mark!r}"
-            return self.as_words(self._stray(cells.index(odd[mark][0]), fault))
+            return self._with_stray(cells.index(unfit[mark][0]), fault)
         first = cells.index(strays[0])
         if 2 * sum(counts[cell] for cell in strays) <= total:
-            whole = all(cell.isdigit() for cell in counts.keys() - strays)
-            if (
-                few
-                and whole
-                and all(counts[cell] >= max(2, _COMMON_SHARE * total) for cell in strays)
-            ):
-                return self.as_words(
-                    notice=f"{self.where(first)}: {quoted(self.name)} has {quoted(strays[0])} "
-                    "among its numbers, so it is read as categories. List it in `nominal` if so."
+            are_digits = all(cell.isdigit() for cell in counts.keys() - strays)
+            are_common = min(counts[cell] for cell in strays) >= max(2, _COMMON_SHARE * total)
+            if are_few and are_digits and are_common:  # as in 2, 3, 5more
+                return self._with_notice(
+                    first,
+                    f"has {quoted(strays[0])} among its numbers, so it is read as categories. "
+                    "List it in `nominal` if so.",
                 )
             fault = "is infinite" if _INFINITY.fullmatch(strays[0]) else "is not a number"
-            return self.as_words(self._stray(first, f"{fault}, unlike most of the column"))
-        if not few and all(_AMOUNT.fullmatch(c) and re.search("[%$€£¥₹]", c) for c in strays):
-            return self.as_words(self._stray(first, "has a unit, so it is not a number"))
+            return self._with_stray(first, f"{fault}, unlike most of the column")
+        if not are_few and all(_AMOUNT.fullmatch(c) and re.search("[%$€£¥₹]", c) for c in strays):
+            return self._with_stray(first, "has a unit, so it is not a number")
         not_dates = [cell for cell in counts if not iso_dates([cell])]
         if len(not_dates) == len(counts) and all(map(_OTHER_DATE.fullmatch, counts)):
-            return self.as_words(
-                notice=f"{self.where(first)}: {quoted(self.name)} has dates such as "
-                f"{quoted(strays[0])}, which are read as categories. To learn from them as times, "
-                "write them as 2024-01-31."
+            return self._with_notice(
+                first,
+                f"has dates such as {quoted(strays[0])}, which are read as categories. To learn "
+                "from them as times, write them as 2024-01-31.",
             )
         if 2 * sum(counts[cell] for cell in not_dates) < total:
             fault = "is not a date, unlike most of the column"
-            return self.as_words(self._stray(cells.index(not_dates[0]), fault))
-        numbers, units = len(counts) - len(strays), [c for c in strays if _WITH_UNIT.fullmatch(c)]
-        if numbers + len(units) >= max(3, len(counts) / 2):
-            odd_cell = (units if 2 * len(units) > len(strays) else strays)[0]
-            return self.as_words(
-                notice=f"{self.where(cells.index(odd_cell))}: {quoted(self.name)} looks like "
-                f"numbers, but cells such as {quoted(odd_cell)} make it categories. Write "
-                "bare numbers, and leave missing ones blank; or list it in `nominal`."
+            return self._with_stray(cells.index(not_dates[0]), fault)
+        with_unit = [cell for cell in strays if _WITH_UNIT.fullmatch(cell)]
+        if len(counts) - len(strays) + len(with_unit) >= max(3, len(counts) / 2):
+            example = (with_unit if 2 * len(with_unit) > len(strays) else strays)[0]
+            return self._with_notice(
+                cells.index(example),
+                f"looks like numbers, but cells such as {quoted(example)} make it categories. "
+                "Write bare numbers, and leave missing ones blank; or list it in `nominal`.",
             )
         return self.as_words()
 
@@ -210,7 +224,8 @@ def _without_unit(cells: Collection[str]) -> tuple[str, dict[str, str]]:
             units.add(before + after)
     if "%" not in units:
         units.discard("")
-    return (units.pop(), bare) if len(units) == 1 and len(max(units)) == 1 else ("", {})
+    unit = "".join(units)
+    return (unit, bare) if len(units) == len(unit) == 1 else ("", {})
 
 
 def iso_dates(cells: Collection[str]) -> dict[str, float] | None:
@@ -232,62 +247,56 @@ def _settle_decimal(typer: ColumnTyper, typed: Typed, shown: set[str]) -> Typed:
         return typed._replace(marks=".")
     if "," in cell and len(shown) == 1:
         return typer.infer(next(iter(shown)))
-    doubt = (
-        f"{typer.where(typed.unsure)}: it is unclear whether {quoted(cell)} in the column "
-        f"{quoted(typer.name)} has decimals or thousands. Set `decimal` (--decimal) to . or ,"
+    return typed.with_column(
+        doubt=f"{typer.unclear_mark(typed.unsure)} Set `decimal` (--decimal) to . or ,"
     )
-    return typed._replace(column=typed.column._replace(doubt=doubt))
 
 
 def _as_in_training(
-    typers: Sequence[ColumnTyper], typed: list[Typed], options: Options, separator: str
+    typers: Sequence[ColumnTyper], columns: list[Typed], options: Options, separator: str
 ) -> list[Typed]:
     """Read a number such as 3.900 by the training file's mark, whatever rows come with it."""
-    usual = options.remembered("decimals", {})
+    trained_marks = options.remembered("decimals", {})
     has_changed = any(
-        len(one.marks) == 1 and usual.get(one.column.name, one.marks) != one.marks for one in typed
+        len(typed.marks) == 1 and trained_marks.get(typed.column.name, typed.marks) != typed.marks
+        for typed in columns
     )
     if has_changed and separator != options.remembered("form", {}).get("separator"):
-        return typed  # Another program wrote this file, and it shows its own mark.
+        return columns  # Another program wrote this file, and it shows its own mark.
 
-    def settled(typer: ColumnTyper, one: Typed) -> Typed:
-        mark = usual.get(typer.name)
-        if mark is None or one.marks in ("", mark):
-            return one
+    def settled(typer: ColumnTyper, typed: Typed) -> Typed:
+        mark = trained_marks.get(typer.name)
+        if mark is None or typed.marks in ("", mark):
+            return typed
         if not has_changed:
             return typer.infer(mark)
         for row, cell in enumerate(typer.cells.tolist()):
             if MAYBE_THOUSANDS.fullmatch(cell):
-                doubt = (
-                    f"{typer.where(row)}: it is unclear whether {quoted(cell)} in the column "
-                    f"{quoted(typer.name)} has decimals or thousands. The `decimal` mark in "
-                    f"training was {mark!r}, but other numbers here do not fit it. Write all alike."
+                return typed._replace(unsure=None).with_column(
+                    doubt=f"{typer.unclear_mark(row)} The `decimal` mark in training was {mark!r}, "
+                    "but other numbers here do not fit it. Write all alike."
                 )
-                return one._replace(column=one.column._replace(doubt=doubt), unsure=None)
-        return one
+        return typed
 
-    return [settled(*pair) for pair in zip(typers, typed, strict=True)]
+    return list(map(settled, typers, columns))
 
 
-def _decimal_comma_notices(
-    typers: Sequence[ColumnTyper], typed: list[Typed], nominal: set[str], separator: str
-) -> list[str]:
+def _decimal_comma_notice(typer: ColumnTyper, typed: Typed, separator: str) -> str:
     """1,10 may list two values. Numbers would have one width, or no zero at the end."""
-    for typer, one in zip(typers, typed, strict=True):
-        if one.column.decimal != "," or typer.name in nominal or one.column.doubt:
-            continue
-        cells = [cell for cell in dict.fromkeys(typer.cells.tolist()) if "," in cell]
-        padded = [cell for cell in cells if re.search(r",\d*[1-9]0$", cell)]
-        has_widths = len({len(cell.partition(",")[2]) for cell in cells}) > 1
-        if cells and (separator in ("", ",") or (padded and has_widths)):
-            cell = (padded or cells)[0]
-            row = int((typer.cells == cell).argmax())
-            return [
-                f"{typer.where(row)}: {quoted(cell)} in {quoted(typer.name)} is read as the number "
-                f"{one.values[row]:g}. If so, set `decimal` (--decimal) to a comma. If such cells "
-                "list several values, name the column in `text`, `nominal` or `tags`."
-            ]
-    return []
+    if typed.column.decimal != "," or typed.column.doubt:
+        return ""
+    cells = [cell for cell in dict.fromkeys(typer.cells.tolist()) if "," in cell]
+    padded = [cell for cell in cells if re.search(r",\d*[1-9]0$", cell)]
+    has_widths = len({len(cell.partition(",")[2]) for cell in cells}) > 1
+    if not (cells and (separator in ("", ",") or (padded and has_widths))):
+        return ""
+    cell = (padded or cells)[0]
+    row = int((typer.cells == cell).argmax())
+    return (
+        f"{typer.where(row)}: {quoted(cell)} in {quoted(typer.name)} is read as the number "
+        f"{typed.values[row]:g}. If so, set `decimal` (--decimal) to a comma. If such cells "
+        "list several values, name the column in `text`, `nominal` or `tags`."
+    )
 
 
 def type_columns(
@@ -303,44 +312,50 @@ def type_columns(
     nominal.update(as_names(options.target), as_names(options.gold) if options.target else ())
     classes = set(nominal)
     if not options.role_keys and options.training is None:
+        # Either of these may yet be taken for the class.
         classes.update([name for name in names if name not in words][-1:])
         classes.update(name for name in names if name.lower() == "class")
     usual_gaps = GAP_WORDS if options.training is None else GAP_WORDS | GAP_MARKS
+    columns = []
     for typer in typers:
         typer.gaps = () if typer.name in nominal else usual_gaps
         typer.may_be_classes = typer.name in classes
-    typed = [
-        (known or {}).get(typer.name)
-        or (typer.as_words() if typer.name in words else typer.infer(options.decimal))
-        for typer in typers
-    ]
-    shown = {
-        options.decimal or one.marks for one in typed if options.decimal or len(one.marks) == 1
-    }
-    if options.decimal is None:
-        typed = _as_in_training(typers, typed, options, separator)
-        typed = [_settle_decimal(*pair, shown) for pair in zip(typers, typed, strict=True)]
-    for place, one in enumerate(typed):
-        marks = "".join(shown) if len(one.marks) == 2 else one.marks
+        if known and typer.name in known:
+            columns.append(known[typer.name])
+        else:
+            columns.append(
+                typer.as_words() if typer.name in words else typer.infer(options.decimal)
+            )
+    if options.decimal:
+        shown = {options.decimal}
+    else:
+        shown = {typed.marks for typed in columns if len(typed.marks) == 1}
+        columns = _as_in_training(typers, columns, options, separator)
+        columns = [_settle_decimal(*pair, shown) for pair in zip(typers, columns, strict=True)]
+    for place, typed in enumerate(columns):
+        mark = "".join(shown) if len(typed.marks) == 2 else typed.marks
         # Outside delimited text, a point is only how we spelt a true number.
-        if marks == "," or (marks == "." and separator):
-            typed[place] = one._replace(column=one.column._replace(decimal=marks))
+        if mark == "," or (mark == "." and separator):
+            columns[place] = typed.with_column(decimal=mark)
     if options.training is not None:
-        return typed, []
-    notices = [one.notice for one in typed if one.notice and one.column.name not in nominal]
-    if gaps := [one for one in typed if one.gap_word]:
+        return columns, []
+
+    guessed = [pair for pair in zip(typers, columns, strict=True) if pair[0].name not in nominal]
+    notices = [typed.notice for _, typed in guessed if typed.notice]
+    if with_gaps := [typed for typed in columns if typed.gap_word]:
         notices.append(
-            f"{path}: {listing(sorted({quoted(one.gap_word) for one in gaps}))} among numbers is "
-            f"read as missing, in {listing(one.column.name for one in gaps)}. "
+            f"{path}: {listing(sorted({quoted(typed.gap_word) for typed in with_gaps}))} among "
+            f"numbers is read as missing, in {listing(typed.column.name for typed in with_gaps)}. "
             "To keep it, use `nominal`."
         )
-    if options.decimal is None:
-        notices += _decimal_comma_notices(typers, typed, nominal, separator)
-    if amounts := [one.column for one in typed if one.column.unit]:
+    about_commas = filter(None, (_decimal_comma_notice(*pair, separator) for pair in guessed))
+    if options.decimal is None and (notice := next(about_commas, None)):
+        notices.append(notice)
+    if amounts := [typed.column for typed in columns if typed.column.unit]:
         names_and_units = listing(f"{column.name} ({column.unit})" for column in amounts)
         percent = ", and 35% is 0.35" if any(column.unit == "%" for column in amounts) else ""
         notices.append(
             f"{path}: read as numbers without their units: {names_and_units}{percent}. "
             "For categories, use `nominal`."
         )
-    return typed, notices
+    return columns, notices

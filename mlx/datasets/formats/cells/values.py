@@ -84,10 +84,10 @@ def _plain(value: Any) -> Any:
 
 def value_like(text: str, others: Sequence[Any]) -> Any:
     """The reverse of ``cell_text``, for a label's cell in a column that holds ``others``."""
-    model = next((value for value in others if value is not None), None)
-    if isinstance(model, str) or not text:
-        return text or ("" if isinstance(model, str) else None)
-    if isinstance(model, bool):
+    example = next((value for value in others if value is not None), None)
+    if isinstance(example, str) or not text:
+        return text or ("" if isinstance(example, str) else None)
+    if isinstance(example, bool):
         return text.lower() in ("true", "1")
     try:
         return json.loads(text, parse_float=parse_float)
@@ -116,21 +116,20 @@ class _ValuesTyper(ColumnTyper):
     def __init__(
         self, name: str, values: Values, where: Callable[[int], str], decimal: str | None
     ) -> None:
-        super().__init__(name, np.empty(0), where)
-        del self.cells  # so that the property gives them
-        self._values, self._decimal = values, decimal
+        self.name, self.where, self._values, self._decimal = name, where, values, decimal
         if isinstance(values, FrameColumn) and values.array is not None:
             self._values = values.array
 
     @cached_property
     def _coded(self) -> tuple[list[Any], Array]:
+        """Values, and each row's place among them, or -1 if it is missing."""
         if isinstance(self._values, FrameColumn):
             return self._values.coded
         return list(self._values), np.arange(len(self._values))
 
     @cached_property
     def _texts(self) -> list[str]:
-        """Of the coded values, and last that of a missing cell."""
+        """The text of each coded value, and last that of a missing cell."""
         values = self._coded[0]
         decimal = None if _are_numbers(values) else self._decimal
         texts = (cell_text(value, decimal).encode(errors="replace").decode() for value in values)
@@ -174,6 +173,8 @@ class _ValuesTyper(ColumnTyper):
 
 
 class _CellsOnDemand(Sequence[Array]):
+    """``Table.cells``, of which only the columns that are asked for are spelt."""
+
     def __init__(self, typers: list[_ValuesTyper]) -> None:
         self._typers = typers
 
@@ -248,9 +249,9 @@ def table_of_values(
             known[name] = numbers
         elif name in were_categories:
             known[name] = typer.as_words()
-    typed, table.notices = type_columns(table.path, typers, options, known=known)
-    table.columns, table.cells = [one.column for one in typed], _CellsOnDemand(typers)
-    table.values = np.array([one.values for one in typed]).T
+    typed_columns, table.notices = type_columns(table.path, typers, options, known=known)
+    table.columns, table.cells = [typed.column for typed in typed_columns], _CellsOnDemand(typers)
+    table.values = np.array([typed.values for typed in typed_columns]).T
     return table
 
 
@@ -273,7 +274,7 @@ def read_frame(frame: Any, options: Options) -> Table:
     table = empty_table(Path(f"The {FRAME}"), np.arange(1, len(frame) + 1), frame.shape[1])
     columns = frame_columns(frame)
     names = [str(column.name).strip() for column in columns]
-    categorical = {name for name, one in zip(names, columns, strict=True) if one.is_categorical}
+    categorical = {str(column.name).strip() for column in columns if column.is_categorical}
     table.format = FRAME
     table_of_values(table, names, columns, options, categorical)
     in_seconds, trained_units = (
