@@ -43,12 +43,12 @@ class Decisions:
 
     def __init__(self, loaded: Loaded, paths: Sequence[Path], to_learn: bool = False) -> None:
         self._table, self._dataset, self._to_learn = loaded.table, loaded.dataset, to_learn
-        self.checks, self._cells = Checks(loaded), LabelCells(loaded.dataset)
+        self.checks, self.label_cells = Checks(loaded), LabelCells(loaded.dataset)
         self.changes = Changes.none(loaded.dataset)
         self.checked = np.zeros(len(loaded.dataset), dtype=bool)
         # For each checked row, the size of the sample in the file that it was checked in.
         self._sample_sizes = np.zeros(len(loaded.dataset), dtype=int)
-        self._decided: dict[int, tuple[str, str, list[int]]] = {}
+        self._decided: dict[int, tuple[str, tuple[str, list[int]]]] = {}
         self._rounds: set[Round] = set()
         for path in paths:
             self._read(path)
@@ -105,7 +105,7 @@ class Decisions:
         return row, review
 
     def _confirm_place(self, where: str, entry: _Entry, row: int) -> None:
-        """In version 1 the check holds even if other options give its number to another row."""
+        """Refuse a line whose number now means another row, which a check of version 1 misses."""
         dataset, line = self._dataset, self._table.lines[row]
         if entry.get("line"):
             is_same = _whole_number(entry["line"]) == line
@@ -124,7 +124,7 @@ class Decisions:
             )
 
     def _is_given(self, where: str, entry: _Entry, row: int) -> bool:
-        return np.array_equal(self._cells.read(where, entry["given"]), self._dataset.Y[row])
+        return np.array_equal(self.label_cells.read(where, entry["given"]), self._dataset.Y[row])
 
     def _decide(self, where: str, entry: _Entry, row: int) -> None:
         decision, labels = entry["decision"].lower(), self._dataset.Y[row]
@@ -137,16 +137,17 @@ class Decisions:
         if is_about_labels and not self._is_given(where, entry, row):
             raise MlxError(
                 f"{where}: given is {quoted(entry['given'])}, but the data has "
-                f"{quoted(self._cells.text(labels))}. {_SAME_OPTIONS}, and write new labels under "
-                "suggested."
+                f"{quoted(self.label_cells.text(labels))}. {_SAME_OPTIONS}, and write new labels "
+                "under suggested."
             )
         if decision == "relabel":
-            labels = self._cells.read(where, entry["suggested"])
+            labels = self.label_cells.read(where, entry["suggested"])
             self.changes.relabel(self._dataset, row, labels)
             if np.array_equal(labels, self._dataset.Y[row]) and not self.changes.filled[row].any():
                 warn(f"{where}: relabel changes nothing, since suggested is the same as given.")
-        first_at, *first = self._decided.setdefault(row, (where, decision, labels.tolist()))
-        if first != [decision, labels.tolist()]:
+        outcome = decision, labels.tolist()
+        first_at, first_outcome = self._decided.setdefault(row, (where, outcome))
+        if outcome != first_outcome:
             raise MlxError(f"{where}: row {row + 1} has another decision in {first_at}. Leave one.")
         self.checked[row], self.changes.keep[row] = True, decision != "remove"
 

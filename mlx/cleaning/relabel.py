@@ -90,15 +90,15 @@ class _TagWriter:
         self.loaded, self.tagged, table = loaded, loaded.labels.tagged, loaded.whole
         columns = loaded.roles.columns
         self.old = {n: table.cells[n] if table.cells else table.text(n) for n in columns}
-        self.first_rows = layouts.items(table, loaded.options)
-        self.is_fixed = layouts.asks_yes_or_no(table, columns[0])
+        self.first_rows = layouts.first_rows_of_items(table, loaded.options)
+        self.is_yes_or_no = layouts.asks_yes_or_no(table, columns[0])
         # Where a blank would be unknown, an empty list says that the row has no tag.
         has_meaning = loaded.options.blank_labels in ("unlabelled", "unknown")
         self.no_tags = "[]" if has_meaning or table.cells is None else ""
 
     def cells(self, row: int, labels: Array, differs: Array) -> NewCells:
-        """Tags that were too rare to count as labels stay."""
-        if self.is_fixed:
+        """The cells that give a row these labels. Tags too rare to count as labels stay."""
+        if self.is_yes_or_no:
             raise UnclearCell("it holds an answer about one tag.")
         spelt, syntax = self.loaded.labels.spelt, self.tagged.syntax
         is_on = dict(zip(spelt, labels.tolist(), strict=True))
@@ -118,11 +118,13 @@ class _TagWriter:
             text = syntax.write(tags, self.old[index][first], changed)
             return {first: {index: text or self.no_tags}}
         if syntax.reader.has_annotators or len(tags) > len(places):
-            what = "rows" if self.loaded.options.item else "columns"
-            raise UnclearCell(f"its {len(places)} {what} cannot take these {len(tags)} tags.")
+            noun = "rows" if self.loaded.options.item else "columns"
+            raise UnclearCell(f"its {len(places)} {noun} cannot take these {len(tags)} tags.")
         changes: NewCells = {}
         for place, (n, index) in enumerate(places):
-            own = tags[place : place + 1]
-            text = syntax.write(own, self.old[index][n], list(is_on)) if own else ""
-            changes.setdefault(n, {})[index] = text if tags or place else self.no_tags
+            if place < len(tags):
+                text = syntax.write([tags[place]], self.old[index][n], list(is_on))
+            else:
+                text = "" if place else self.no_tags
+            changes.setdefault(n, {})[index] = text
         return changes

@@ -115,17 +115,18 @@ def learn(rows: Dataset, editor: ReviewEditor, decided: Changes, checked: Array)
 
 
 def findings_of(rows: Dataset, editor: Any, changes: Changes, evidence: bool) -> Findings | None:
-    """What a fitted editor thinks of each row; None if it judges no row, as a random sample."""
+    """What a fitted editor thinks of each row; None if it judges none, as ``sample`` does."""
     if not hasattr(editor, "suggested_"):
         return None
     suggested = _likeliest(rows, editor) if isinstance(editor, ReviewEditor) else editor.suggested_
     doubted = replace(rows, Y=suggested).label_matrix != rows.label_matrix
     if (errors := getattr(editor, "label_errors_", None)) is not None:
+        # A row that the editor would leave alone still names its most doubtful label.
         unchanged = np.flatnonzero(~doubted.any(axis=1) & errors.any(axis=1))
         doubted[unchanged, _occurring(rows)[errors[unchanged].argmax(axis=1)]] = True
     suspicion = getattr(editor, "suspicion_", None)
     if suspicion is None:
-        # It only fills cells, so the expected number that it fills wrongly takes that place.
+        # An editor that only fills cells has none: use the expected number of wrong fillings.
         suspicion = np.abs(editor.label_probabilities_ - editor.suggested_).sum(axis=1)
     return Findings(
         changes,
@@ -150,4 +151,4 @@ def _likeliest(rows: Dataset, editor: ReviewEditor) -> Array:
 
 def _occurring(rows: Dataset) -> Array:
     """The positions of the labels that an editor knows: of classes, only those that occur."""
-    return np.flatnonzero(rows.label_matrix.any(axis=0) | rows.multilabel)
+    return np.arange(len(rows.label_names)) if rows.multilabel else np.unique(rows.Y)

@@ -8,7 +8,6 @@ import numpy as np
 from mlx.base.arrays import Array
 from mlx.cleaning.checks import Round
 from mlx.cleaning.decisions import NEEDED_COLUMNS, Decisions
-from mlx.cleaning.label_cells import LabelCells
 from mlx.cleaning.review import Findings
 from mlx.datasets import Dataset
 from mlx.datasets.columns.assemble import Loaded
@@ -45,7 +44,7 @@ class ReviewSheet:
         self, loaded: Loaded, findings: Findings, earlier: Decisions, n_to_draw: int = 0
     ) -> None:
         self._table, self._dataset, self.findings = loaded.table, loaded.dataset, findings
-        self._checks, self._cells = earlier.checks, LabelCells(loaded.dataset)
+        self._checks, self._cells = earlier.checks, earlier.label_cells
         self._labels_so_far = earlier.changes.Y
         sample = earlier.sample.extended(n_to_draw, earlier.checked)
         self._round = Round(earlier.last_round + 1, sample.size)
@@ -61,8 +60,9 @@ class ReviewSheet:
     def entries(self, rows: Array) -> Iterator[dict[str, Any]]:
         """The cells of these rows' lines, by column."""
         table, dataset, findings = self._table, self._dataset, self.findings
-        changes, given, drawn = findings.changes, dataset.label_matrix, set(self.drawn.tolist())
+        changes, labels, drawn = findings.changes, dataset.label_matrix, set(self.drawn.tolist())
         is_changed = changes.relabelled(dataset) | changes.completed()
+        proposals = np.select([~changes.keep, is_changed], ["remove", "relabel"], "keep").tolist()
         doubted = findings.doubted
         if dataset.unknown is not None:
             doubted = doubted & (changes.filled | ~dataset.unknown)[: len(doubted)]
@@ -81,14 +81,11 @@ class ReviewSheet:
             if dataset.unknown is not None:
                 entry["unknown"] = self._cells.text(dataset.unknown[row])
             entry["suggested"] = self._cells.text(findings.suggested[row])
-            entry["doubt"] = self._doubt(given[row], doubted[row])
+            entry["doubt"] = self._doubt(labels[row], doubted[row])
             entry["suspicion"] = float(findings.suspicion[row])
             if findings.probability is not None:
                 entry["probability"] = float(findings.probability[row])
-            if changes.keep[row]:
-                entry["proposal"] = "relabel" if is_changed[row] else "keep"
-            else:
-                entry["proposal"] = "remove"
+            entry["proposal"] = proposals[row]
             entry["decision"] = ""
             if findings.nearest is not None:
                 nearest = map(self._neighbor, findings.nearest[row].tolist())
@@ -96,14 +93,13 @@ class ReviewSheet:
             entry["check"] = self._checks.cell(row, self._round)
             yield entry
 
-    def _doubt(self, given: Array, doubted: Array) -> str:
+    def _doubt(self, labels: Array, doubted: Array) -> str:
         names = self._dataset.label_names
-        parts = [f"{names[label]} is surplus" for label in np.flatnonzero(doubted & given)]
-        parts += [f"{names[label]} is missing" for label in np.flatnonzero(doubted & ~given)]
+        parts = [f"{names[label]} is surplus" for label in np.flatnonzero(doubted & labels)]
+        parts += [f"{names[label]} is missing" for label in np.flatnonzero(doubted & ~labels)]
         return ", ".join(parts)
 
     def _neighbor(self, row: int) -> str:
         labels = self._cells.text(self._labels_so_far[row]) or "no label"
-        return (
-            f"row {row + 1} ({labels}) {excerpt(self._dataset, row, _NEAREST_CHARACTERS)}".strip()
-        )
+        text = excerpt(self._dataset, row, _NEAREST_CHARACTERS)
+        return f"row {row + 1} ({labels}) {text}".strip()

@@ -51,7 +51,7 @@ def rewritten(
     # Rows that are not labelled yet are not in the dataset, and stay as they are.
     kept = np.ones(len(loaded.whole), dtype=bool)
     kept[loaded.rows] = keep
-    first_rows = layouts.items(loaded.whole, loaded.options)
+    first_rows = layouts.first_rows_of_items(loaded.whole, loaded.options)
     kept = kept[first_rows]
     for row, cells in changes.items():
         if first_rows[row] != row and not any(cells.values()):  # An item has lost a tag.
@@ -67,11 +67,12 @@ def _with_parents(loaded: Loaded, keep: Array, Y: Array) -> Array:
     hierarchy = read_hierarchy(loaded.roles.xml) if loaded.roles.xml else {}
     if not any(hierarchy.values()):
         return Y
-    whole = Y.copy()
+    lifted = Y.copy()
     for child in hierarchy.keys() & place_of.keys():
         for parent in (place_of[name] for name in hierarchy[child] if name in place_of):
+            # Only a link that the data kept to is enforced.
             if (old[:, place_of[child]] <= old[:, parent]).all():
-                whole[:, parent] |= Y[:, place_of[child]]
-    if added := [name for name, n in place_of.items() if (whole[keep, n] != Y[keep, n]).any()]:
+                lifted[:, parent] |= Y[:, place_of[child]]
+    if added := [name for name, n in place_of.items() if (lifted[keep, n] != Y[keep, n]).any()]:
         warn(f"Rows with a label under {listing(added)} in {loaded.roles.source} get that one too.")
-    return whole
+    return lifted

@@ -48,7 +48,9 @@ def read_scores(path: Path, loaded: Loaded, n_judged: int) -> Array:
             )
         lines = loaded.rows if len(scores) == len(loaded.whole) else np.arange(len(scores))
     scores = scores[lines[:n_judged]]
-    for row, label in np.argwhere(~((scores >= 0) & (scores <= 1)))[:1]:
+    is_probability = (scores >= 0) & (scores <= 1)
+    if not is_probability.all():
+        row, label = np.argwhere(~is_probability)[0]
         where = table.where(lines[row]) if table else f"{path}, row {lines[row] + 1}"
         value = "missing" if np.isnan(scores[row, label]) else f"{scores[row, label]:g}"
         raise MlxError(
@@ -60,14 +62,16 @@ def read_scores(path: Path, loaded: Loaded, n_judged: int) -> Array:
 
 
 def _read_array(path: Path, n_labels: int) -> Array:
-    wanted = f"{path} must hold one array of numbers, with a column for each of {n_labels} labels"
+    requirement = (
+        f"{path} must hold one array of numbers, with a column for each of {n_labels} labels"
+    )
     content = read_bytes(path)
     try:
         scores = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False).astype(float)
     except (ValueError, TypeError, MemoryError) as error:
-        raise MlxError(f"{wanted}, as numpy.save writes it.") from error
+        raise MlxError(f"{requirement}, as numpy.save writes it.") from error
     if scores.shape[1:] != (n_labels,):
-        raise MlxError(f"{wanted}, but its shape is {scores.shape}.")
+        raise MlxError(f"{requirement}, but its shape is {scores.shape}.")
     return scores
 
 
@@ -83,18 +87,18 @@ def _match_rows(table: Table, data: Dataset, n_judged: int) -> tuple[int | None,
     keys.setdefault("row", np.arange(1, len(data) + 1).astype(str))
     for name, cells in keys.items():
         index = table.position_in_any_case(name)
-        wanted = [plain_number(cell) for cell in cells[:n_judged].tolist()]
+        ids = [plain_number(cell) for cell in cells[:n_judged].tolist()]
         unusable = index == table.row_names or name in data.label_names
-        if index is None or unusable or len(set(wanted)) < n_judged:
+        if index is None or unusable or len(set(ids)) < n_judged:
             continue
         line_of: dict[str, int] = {}
         for line, cell in enumerate(table.text(index).tolist()):
             if line_of.setdefault(plain_number(unguard_cell(cell)), line) != line:
                 raise MlxError(f"{table.where(line)}: {name} {quoted(cell)} is there twice.")
-        if absent := [key for key in wanted if key not in line_of]:
+        if absent := [key for key in ids if key not in line_of]:
             hint = " Rows count from 1." if name == "row" else ""
             raise MlxError(f"{table.path} has no scores for {name} {listing(absent)}.{hint}")
-        return index, np.array([line_of[key] for key in wanted])
+        return index, np.array([line_of[key] for key in ids])
     return None, None
 
 
@@ -127,13 +131,13 @@ def _check_alignment(path: Path, scores: Array, labels: Array, names: tuple[str,
     agreement = labels.T @ centred
     chance = np.sqrt(np.square(labels * centred).sum())
     best = linear_sum_assignment(agreement, maximize=True)
-    own, most = np.trace(agreement), agreement[best].sum()
-    if most - own > max(_REORDERED_GAIN * most, _SURE_ERRORS * chance):
+    as_ordered, at_best = np.trace(agreement), agreement[best].sum()
+    if at_best - as_ordered > max(_REORDERED_GAIN * at_best, _SURE_ERRORS * chance):
         label = int(np.argmax(agreement[best] - np.diag(agreement)))
         raise MlxError(
             f"{path}: the scores for {quoted(names[best[1][label]])} fit the label "
             f"{quoted(names[label])} far better, so the columns seem to be in another order than "
             f"{listing(names)}. Name each column after its label."
         )
-    if own < _LIKELY_ERRORS * chance:
+    if as_ordered < _LIKELY_ERRORS * chance:
         warn(f"The scores in {path} hardly follow the labels. Are its rows in the data's order?")

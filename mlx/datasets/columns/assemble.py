@@ -55,7 +55,7 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
     tagged = layouts.read_tags(whole, roles.columns, options) if roles.kind == "tags" else None
     is_kept, about_rows = labelled_rows(whole, roles, options, tagged)
     if options.item is not None:
-        first_rows = layouts.items(whole, options)
+        first_rows = layouts.first_rows_of_items(whole, options)
         layouts.check_items_agree(whole, first_rows, [*used, *text])
         is_kept &= first_rows == np.arange(len(whole))
     rows, notices = np.flatnonzero(is_kept), notices + about_rows

@@ -81,7 +81,7 @@ def _check_is_known(table: Table, names: Sequence[str], unknown: Array, options:
     if never_known.any():
         raise MlxError(
             f"{table.path}: nothing can be learned about a label that is unknown in every {rows}: "
-            f"{listing(quoted(names[n]) for n in np.flatnonzero(never_known).tolist())}. Leave such labels "
+            f"{listing(map(quoted, compress(names, never_known)))}. Leave such labels "
             "out by setting `min_label_count` (--min-label-count) to 1."
         )
 

@@ -20,7 +20,8 @@ from mlx.runtime import limits
 
 _SEPARATORS = "\t;|,"
 _TABLE_SHARE = 0.6  # of rows that must have the usual width
-_ONE_COLUMN = "\x1f"
+_ONE_COLUMN = "\x1f"  # a separator that no text has
+_FIRST_LINE_CHARACTERS = 10_000
 _QUOTED_NAMES = re.compile(r'"[^"]*"( "[^"]*")+')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[\r\n]', re.IGNORECASE)
 _COMMA_IN_TEXT = re.compile(r"(?<!\d),|,(?!\d)")
@@ -79,7 +80,7 @@ def _score(rows: list[list[str]]) -> _SeparatorScore | None:
 
 
 def _find_separator(path: Path, text: str, options: Options) -> str:
-    start = text[:10_000].lstrip().splitlines()
+    start = text[:_FIRST_LINE_CHARACTERS].lstrip().splitlines()
     first_line = start[0].strip() if start else ""
     # New rows may be a single column of text, in which commas are only commas.
     if options.training is not None and first_line.strip('"') in options.named_columns:
@@ -116,12 +117,18 @@ def _find_separator(path: Path, text: str, options: Options) -> str:
             "tab or |. Set `separator` (--separator). If each line is in quotes as a whole, "
             "split it into columns in the spreadsheet and save it again."
         )
+    return _best_separator(path, scores, samples)
+
+
+def _best_separator(
+    path: Path, scores: dict[str, _SeparatorScore], samples: dict[str, list[list[str]]]
+) -> str:
     top = max(scores.values())
     # A title can give the wrong mark an early start; a wider and flawless table outweighs that.
     flawless = [s for s in scores.values() if s.is_table and s.regularity == 1 > top.regularity]
     top = max((score for score in flawless if score.width > top.width), default=top)
-    best = [mark for mark, score in scores.items() if score[:3] == top[:3]]
-    if best[1:] == [","]:
+    best = [mark for mark, score in scores.items() if score._replace(width=top.width) == top]
+    if best[1:] == [","]:  # Commas that stand only between digits are decimal commas.
         body = (cell for cells in samples[best[0]][1:] for cell in cells)
         if not any(map(_COMMA_IN_TEXT.search, body)):
             best.pop()

@@ -29,14 +29,14 @@ _UNCOMPUTED = re.compile(
 
 
 @contextmanager
-def opened(path: Path, content: bytes, **how: bool) -> Iterator[Any]:
+def opened(path: Path, content: bytes, **settings: bool) -> Iterator[Any]:
     """The workbook. Whatever goes wrong in openpyxl while it is in use becomes one message."""
     import openpyxl
 
     try:
         with warnings.catch_warnings(action="ignore"):
             _check_archive(path, content)
-            yield openpyxl.load_workbook(io.BytesIO(content), **how)
+            yield openpyxl.load_workbook(io.BytesIO(content), **settings)
     except (MlxError, MemoryError):
         raise
     except Exception as error:  # openpyxl raises nearly any type on a damaged file.
@@ -44,6 +44,16 @@ def opened(path: Path, content: bytes, **how: bool) -> Iterator[Any]:
             f"{path} is damaged, or is not an .xlsx workbook ({error}). "
             "Save it again as .xlsx or CSV."
         ) from error
+
+
+def sheet_parts(content: bytes) -> tuple[Any, dict[str, str]]:
+    """openpyxl's reader of the archive, and the name in it of each sheet's part."""
+    from openpyxl.reader.excel import ExcelReader
+
+    reader = ExcelReader(io.BytesIO(content))
+    reader.read_manifest()
+    reader.read_workbook()
+    return reader, {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
 
 
 def _check_archive(path: Path, content: bytes) -> None:
@@ -73,9 +83,9 @@ def _has_table(path: Path, sheet: Any) -> bool:
     return sum(sum(map(bool, record.cells)) > 1 for record in rows) > 1
 
 
-def _choose_sheet(path: Path, book: Any, wanted: str | int | None) -> Any:
+def _choose_sheet(path: Path, book: Any, choice: str | int | None) -> Any:
     sheets = {sheet.title: sheet for sheet in book.worksheets}
-    if wanted is None:
+    if choice is None:
         shown = [sheet for sheet in sheets.values() if sheet.sheet_state == "visible"]
         tables = [sheet for sheet in shown if len(shown) > 1 and _has_table(path, sheet)]
         if len(tables) > 1:
@@ -85,24 +95,19 @@ def _choose_sheet(path: Path, book: Any, wanted: str | int | None) -> Any:
             )
         return (tables or shown)[0]
     by_name = {str(n): sheet for n, sheet in enumerate(sheets.values(), 1)} | sheets
-    if str(wanted) not in by_name:
-        hint = suggestion(str(wanted), sheets) or f" It has {listing(sheets)}."
-        raise MlxError(f"{path} has no sheet {wanted!r}.{hint}")
-    return by_name[str(wanted)]
+    if str(choice) not in by_name:
+        hint = suggestion(str(choice), sheets) or f" It has {listing(sheets)}."
+        raise MlxError(f"{path} has no sheet {choice!r}.{hint}")
+    return by_name[str(choice)]
 
 
-def _scan(path: Path, content: bytes, title: str) -> dict[int, str]:
+def _merged_rows(path: Path, content: bytes, title: str) -> dict[int, str]:
     """The ranges that merge several rows, by their last row.
 
     A formula that a script wrote is refused, since it has no value yet and would pass for a blank.
     """
-    from openpyxl.reader.excel import ExcelReader
-
-    reader = ExcelReader(io.BytesIO(content))
-    reader.read_manifest()
-    reader.read_workbook()
-    part = next(link.target for sheet, link in reader.parser.find_sheets() if sheet.name == title)
-    with reader.archive.open(part) as file:
+    reader, part_of = sheet_parts(content)
+    with reader.archive.open(part_of[title]) as file:
         tail, merged = b"", dict[int, str]()
         while piece := file.read(_PIECE_BYTES):
             if b"<f" in piece and (formula := _UNCOMPUTED.search(tail + piece)):
@@ -123,7 +128,7 @@ def read_excel(path: Path, content: bytes, options: Options) -> Table:
         options = replace(options, decimal=",")  # so that a true 3.125 does not pass for 3125
     with opened(path, content, read_only=True, data_only=True) as book:
         sheet = _choose_sheet(path, book, options.sheet)
-        merged = _scan(path, content, sheet.title)
+        merged = _merged_rows(path, content, sheet.title)
         rows = _sheet_rows(path, sheet, options.decimal)
         table = Grid(path, options, sheet=sheet.title).table(rows)
     if among_rows := [

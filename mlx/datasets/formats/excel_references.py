@@ -32,10 +32,14 @@ class Deletion:
         return range(first - bisect_left(self._rows, first), last - gone + 1)
 
     def _from_zero(self, row: int) -> int:
+        """The new number of a row that is counted from 0."""
         return row - bisect_right(self._rows, row)
 
     def _range(self, text: str, shift: int | None = None) -> str:
-        """Empty if nothing remains. With ``shift``, rows that have no $ just move by that much."""
+        """A range such as A2:B9 after the deletion, or empty if nothing of it remains.
+
+        With ``shift``, rows that have no $ just move by that much.
+        """
         if not (match := _RANGE.fullmatch(text)):
             return text
         ends = [end for end in (match.groups()[:3], match.groups()[3:]) if end[2]]
@@ -56,12 +60,10 @@ class Deletion:
         for token in tokens:
             sheet, mark, cells = token.value.rpartition("!")
             name = re.sub("^'|'$", "", sheet).replace("''", "'")
-            ours = name.casefold() == self.sheet.casefold() if mark else here
-            if (
-                ours
-                and token.subtype == token.RANGE
-                and (new := self._range(cells, shift)) != cells
-            ):
+            is_on_sheet = name.casefold() == self.sheet.casefold() if mark else here
+            if not is_on_sheet or token.subtype != token.RANGE:
+                continue
+            if (new := self._range(cells, shift)) != cells:
                 token.value, changed = f"{sheet}{mark}{new or '#REF!'}", True
         return "".join(token.value for token in tokens) if changed else text
 
@@ -91,15 +93,9 @@ class Deletion:
             element.text = self._formula(element.text, here, shift)
         for key in element.attrib.keys() & _FORMULA_ATTRIBUTES:
             element.set(key, self._formula(element.attrib[key], here))
-        if here and name in ("from", "to"):
-            for row in (child for child in element if local_name(child) == "row"):
-                row.text = str(self._from_zero(int(row.text or 0)))
-        if here and name == "rowBreaks":
-            for mark in element:
-                mark.set("id", str(self._from_zero(int(mark.get("id", 0)))))
-        if here and name == "pane" and element.get("state") == "frozen" and element.get("ySplit"):
-            element.set("ySplit", str(self._from_zero(int(float(element.attrib["ySplit"])))))
-        if here and name == "sheetData":
+        if here:
+            self._follow_row_numbers(element)
+        if here and name == "sheetData":  # The writer renumbers the cells themselves.
             return True
 
         kept = [child for child in element if self.follow(child, here, shift)]
@@ -111,6 +107,18 @@ class Deletion:
         if name == "sparklineGroup":
             return any(local_name(child) == "sparklines" for child in kept)
         return bool(kept) or name == "commentList"
+
+    def _follow_row_numbers(self, element: Element) -> None:
+        """Drawings, page breaks and frozen panes give a bare row number, and no range."""
+        name = local_name(element)
+        if name in ("from", "to"):
+            for row in (child for child in element if local_name(child) == "row"):
+                row.text = str(self._from_zero(int(row.text or 0)))
+        elif name == "rowBreaks":
+            for mark in element:
+                mark.set("id", str(self._from_zero(int(mark.get("id", 0)))))
+        elif name == "pane" and element.get("state") == "frozen" and element.get("ySplit"):
+            element.set("ySplit", str(self._from_zero(int(float(element.attrib["ySplit"])))))
 
     def follow_shapes(self, vml: bytes) -> bytes:
         """Move the boxes of comments and controls, and drop those of deleted cells."""

@@ -40,7 +40,6 @@ def check_workbook_suffix(source: Path, output: Path) -> None:
 def rewrite_excel(table: Table, options: Options, keep: Array, changes: NewCells) -> bytes:
     """The workbook with only the rows of ``keep``, and with these cells changed."""
     from openpyxl.packaging.relationship import get_dependents, get_rels_path
-    from openpyxl.reader.excel import ExcelReader
 
     layout, content, out = table.layout, read_bytes(table.path), io.BytesIO()
     assert layout
@@ -51,30 +50,32 @@ def rewrite_excel(table: Table, options: Options, keep: Array, changes: NewCells
         if keep[row]
     }
     with excel.opened(table.path, content, read_only=True):
-        reader = ExcelReader(io.BytesIO(content))
-        reader.read_manifest()
-        reader.read_workbook()
+        reader, sheets = excel.sheet_parts(content)
         parts = {name: reader.archive.read(name) for name in reader.archive.namelist()}
         types = {part.PartName[1:]: part.ContentType for part in reader.package.Override}
-        sheets = {sheet.name: link.target for sheet, link in reader.parser.find_sheets()}
-        links = get_rels_path(name := sheets[layout.sheet])
+        sheet = sheets[layout.sheet]
+        links = get_rels_path(sheet)
         attached = get_dependents(reader.archive, links) if links in parts else []
-        own = {name, *(link.target for link in attached if link.TargetMode != "External")}
+        on_sheet = {sheet, *(link.target for link in attached if link.TargetMode != "External")}
         workbook = reader.parser.workbook_part_name
-        wanted = {workbook, *sheets.values(), *(part for part in own if part.endswith(".xml"))}
-        wanted |= {part for part, kind in types.items() if _REFERRING.search(kind)}
-        trees = {part: _parse(parts[part]) for part in parts if part in wanted}
+        to_edit = {
+            workbook,
+            *sheets.values(),
+            *(part for part in on_sheet if part.endswith(".xml")),
+        }
+        to_edit |= {part for part, kind in types.items() if _REFERRING.search(kind)}
+        trees = {part: _parse(parts[part]) for part in parts if part in to_edit}
 
-        _check_merges(table.path, trees[name], deletion, new_cells)
-        _edit_rows(trees[name], deletion, new_cells)
+        _check_merges(table.path, trees[sheet], deletion, new_cells)
+        _edit_rows(trees[sheet], deletion, new_cells)
         for part, tree in trees.items():
-            if part in own and local_name(tree) == "table":
+            if part in on_sheet and local_name(tree) == "table":
                 _check_table(table.path, tree, deletion)
             _unshare_formulas(tree)
-            deletion.follow(tree, here=part in own)
+            deletion.follow(tree, here=part in on_sheet)
             for calculation in _children(tree, "calcPr"):
                 calculation.set("fullCalcOnLoad", "1")
-        for part in own & parts.keys():
+        for part in on_sheet & parts.keys():
             if part.endswith(".vml"):
                 parts[part] = deletion.follow_shapes(parts[part])
         for part, kind in types.items():
@@ -178,6 +179,7 @@ def _edit_rows(sheet: Element, deletion: Deletion, new_cells: NewCells) -> None:
 
 
 def _set(cell: Element, text: str) -> None:
+    """Give a cell this value, in its old type if that can hold it."""
     prefix, kind = cell.tag.removesuffix("c"), cell.attrib.pop("t", "n")
     cell[:] = []
     if kind == "b" and text.lower() in ("true", "false"):

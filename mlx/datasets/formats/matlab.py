@@ -39,17 +39,20 @@ _SPLIT_FORMS = [[part + "_{}", "{}_" + part, part + "{}"] for part in ("train", 
 _HEADER_BYTES = 128
 _NATIVE_ORDER = "<" if sys.byteorder == "little" else ">"
 _COMPRESSED = 15
+# Where a matrix's flags are, and where its parts start.
+_FLAGS_AT, _PARTS_AT = 16, 24
 _NUMBER_TYPES = {1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16}
 _SPARSE_CLASS, _LAST_NUMERIC_CLASS, _COMPLEX_FLAG = 5, 15, 0x800
 
 
 def _check_type_codes(matrix: bytes, order: str) -> None:
-    at = 24  # after the matrix's own tag and its flags
-    while at < len(matrix):
-        kind, size = struct.unpack_from(f"{order}II", matrix, at)
+    offset = _PARTS_AT
+    while offset < len(matrix):
+        kind, size = struct.unpack_from(f"{order}II", matrix, offset)
         if kind & 0xFFFF not in _NUMBER_TYPES:
             raise ValueError("a matrix does not hold numbers")
-        at += 8 if kind >> 16 else 8 + size + -size % 8
+        # A small part has its size and its data in its tag. Others are padded to 8 bytes.
+        offset += 8 if kind >> 16 else 8 + size + -size % 8
 
 
 def _read_version_5(path: Path, content: bytes, as_declared: bool) -> dict[str, Any]:
@@ -67,12 +70,13 @@ def _read_version_5(path: Path, content: bytes, as_declared: bool) -> dict[str, 
                 raise too_large(path, limits.FILE_BYTES)
             if not unpacker.eof:
                 raise ValueError("a variable is cut short")
-        [flags] = struct.unpack_from(f"{order}I", matrix, 16)
-        if _SPARSE_CLASS <= flags & 0xFF <= _LAST_NUMERIC_CLASS and not flags & _COMPLEX_FLAG:
+        [flags] = struct.unpack_from(f"{order}I", matrix, _FLAGS_AT)
+        array_class = flags & 0xFF
+        if _SPARSE_CLASS <= array_class <= _LAST_NUMERIC_CLASS and not flags & _COMPLEX_FLAG:
             _check_type_codes(matrix, order)
             variables |= loadmat(io.BytesIO(header + matrix), mat_dtype=as_declared)
         elif name:
-            can_be_copied = order == _NATIVE_ORDER and flags & 0xFF <= _LAST_NUMERIC_CLASS
+            can_be_copied = order == _NATIVE_ORDER and array_class <= _LAST_NUMERIC_CLASS
             variables[name] = matrix if can_be_copied else b""
     return variables
 
@@ -121,17 +125,21 @@ class VariablePair(NamedTuple):
     data_turned: bool
     target_turned: bool
 
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.data, self.target
+
 
 def _variable(variables: dict[str, Any], names: Sequence[str], forms: Sequence[str]) -> str | None:
     """The first of these names that the file has, in one of these forms and in any case."""
     spelt = {name.lower(): name for name in variables} | {name: name for name in variables}
-    wanted = (form.format(name) for name in names for form in forms)
-    return next((spelt[name] for name in wanted if name in spelt), None)
+    candidates = (form.format(name) for name in names for form in forms)
+    return next((spelt[name] for name in candidates if name in spelt), None)
 
 
-def _named_target(variables: dict[str, Any], given: Any) -> str | None:
+def _named_target(variables: dict[str, Any], option: Any) -> str | None:
     """The variable that an option names, less the train_ of a pair; None if it names a column."""
-    names = [] if isinstance(given, PathLike) else as_names(given)
+    names = [] if isinstance(option, PathLike) else as_names(option)
     if len(names) != 1 or not _variable(variables, names, ["{}", *_SPLIT_FORMS[0]]):
         return None
     is_split = all(_variable(variables, _DATA_NAMES, forms) for forms in _SPLIT_FORMS)
@@ -141,16 +149,19 @@ def _named_target(variables: dict[str, Any], given: Any) -> str | None:
 def _find_parts(
     path: Path, variables: dict[str, Any], target: str | None = None
 ) -> list[VariablePair]:
-    """A test part that lacks the variable ``target`` has its usual one."""
+    """The variables of the whole data, or of its training and its test part.
+
+    A part that lacks the variable ``target`` falls back on the usual names.
+    """
     targets = (target, *_TARGET_NAMES) if target else _TARGET_NAMES
 
     def pair(forms: Sequence[str]) -> list[str]:
-        both = (_variable(variables, names, forms) for names in (_DATA_NAMES, targets))
-        return [name for name in both if name]
+        matches = (_variable(variables, names, forms) for names in (_DATA_NAMES, targets))
+        return [name for name in matches if name]
 
-    pairs = [pair(forms) for forms in _SPLIT_FORMS]
+    pairs, unsplit = [pair(forms) for forms in _SPLIT_FORMS], pair(["{}"])
     if not all(len(names) == 2 for names in pairs):
-        pairs = [pair(["{}"])] if len(pair(["{}"])) == 2 else [names for names in pairs if names]
+        pairs = [unsplit] if len(unsplit) == 2 else [names for names in pairs if names]
     if not pairs or any(len(names) < 2 for names in pairs):
         raise MlxError(
             f"{path} has the variables {listing(variables) or '(none)'}. It needs data and "
@@ -164,9 +175,10 @@ def _find_parts(
     shapes = [(variables[data].shape, variables[target].shape) for data, target in pairs]
     # The usual layout comes first, and so settles a square target: labels × instances.
     for turned in ((False, True), (False, False), (True, True), (True, False)):
-        d, t = map(int, turned)
-        same_rows = all(data[d] == target[t] for data, target in shapes)
-        if same_rows and len({(data[1 - d], target[1 - t]) for data, target in shapes}) == 1:
+        data_axis, target_axis = map(int, turned)  # along which the instances lie
+        same_rows = all(data[data_axis] == target[target_axis] for data, target in shapes)
+        widths = {(data[1 - data_axis], target[1 - target_axis]) for data, target in shapes}
+        if same_rows and len(widths) == 1:
             return [VariablePair(data, target, *turned) for data, target in pairs]
     sizes = (f"{n} is {' × '.join(map(str, variables[n].shape))}" for ns in pairs for n in ns)
     raise MlxError(f"{path}: the sizes do not fit together either way round: {listing(sizes)}.")
@@ -203,7 +215,7 @@ def _alike(variables: dict[str, Any], part: VariablePair) -> dict[str, bool]:
     return {
         name: turned[value.shape]
         for name, value in variables.items()
-        if getattr(value, "shape", None) in turned and name not in part[:2]
+        if getattr(value, "shape", None) in turned and name not in part.names
     }
 
 
@@ -211,10 +223,11 @@ def read_matlab(path: Path, content: bytes, options: Options) -> Table:
     """The features, then the targets, then the variable that ``gold`` names."""
     variables = read_variables(path, content)
     if options.training is not None and len(variables) == 1:
-        [only] = variables.values()
-        variables = {"data": only, "target": np.zeros((1, (*np.shape(only), 0)[0]))}
-    given: Any = options.labels or options.target
-    named, gold = _named_target(variables, given), _named_target(variables, options.gold)
+        [matrix] = variables.values()  # New rows need no target.
+        n_rows = matrix.shape[0] if getattr(matrix, "ndim", 0) else 0
+        variables = {"data": matrix, "target": np.zeros((1, n_rows))}
+    option: Any = options.labels or options.target
+    named, gold = _named_target(variables, option), _named_target(variables, options.gold)
     parts = _find_parts(path, variables, named)
     data = [_by_rows(path, variables[part.data], part.data_turned) for part in parts]
     sparse = any(map(is_sparse, data))
@@ -230,7 +243,7 @@ def read_matlab(path: Path, content: bytes, options: Options) -> Table:
         table.groups[name] = [*range(len(table.columns) - len(columns), len(table.columns))]
         return table.groups[name]
 
-    name = as_names(given)[0] if named else parts[0].target
+    name = as_names(option)[0] if named else parts[0].target
     columns, Y = _targets(path, variables, parts, "label", name if named else "class")
     places = add(name, columns)
     if len(columns) > 1:
@@ -253,7 +266,8 @@ def read_matlab(path: Path, content: bytes, options: Options) -> Table:
 def _candidates_notice(
     path: Path, variables: dict[str, Any], parts: list[VariablePair]
 ) -> list[str]:
-    used = {name for part in parts for name in part[:2]}
+    """Point out a variable of the target's size, which may hold candidate labels."""
+    used = {name for part in parts for name in part.names}
     others = [name for name in _alike(variables, parts[0]) if name not in used]
     if not others:
         return []
@@ -273,31 +287,33 @@ def rewrite_matlab(table: Table, options: Options, keep: Array, changes: NewCell
     )
     targets = [dense(variables[part.target]) for part in parts]
     targets = [t.T if part.target_turned else t for t, part in zip(targets, parts, strict=True)]
-    whole = np.concatenate(targets)
+    Y = np.concatenate(targets)
     first_target = sum(column.name.startswith("feature") for column in table.columns)
     for row, cells in changes.items():
         for index, value in cells.items():
-            if not 0 <= index - first_target < whole.shape[1]:
+            if not 0 <= index - first_target < Y.shape[1]:
                 raise MlxError(f"{table.path}: only the target matrix can be relabelled.")
-            whole[row, index - first_target] = int(value)
-    # Candidates and their truth stay row by row beside each other.
-    done = {name for part in parts for name in part[:2]}
+            Y[row, index - first_target] = int(value)
+    done = {name for part in parts for name in part.names}
     alike = [_alike(variables, part) for part in parts]
     start = 0
-    for part, old, beside in zip(parts, targets, alike, strict=True):
+    for part, old, same_size in zip(parts, targets, alike, strict=True):
         rows = np.flatnonzero(keep[start : start + len(old)])
+        # Variables of the target's size, such as candidate labels, lose the same rows.
         is_test = "test" in part.data.lower()
-        own = {
-            n: t for n, t in beside.items() if n not in done and ("test" in n.lower()) == is_test
+        companions = {
+            name: turned
+            for name, turned in same_size.items()
+            if name not in done and ("test" in name.lower()) == is_test
         }
-        for name, turned in (own | {part.data: part.data_turned}).items():
+        for name, turned in (companions | {part.data: part.data_turned}).items():
             matrix = variables[name].tocsc() if is_sparse(variables[name]) else variables[name]
             variables[name] = matrix[:, rows] if turned else matrix[rows]
-        target = whole[start + rows].astype(old.dtype)
+        target = Y[start + rows].astype(old.dtype)
         target = target.T if part.target_turned else target
-        was = variables[part.target]
-        variables[part.target] = type(was)(target) if is_sparse(was) else target
-        start, done = start + len(old), done | own.keys()
+        original = variables[part.target]
+        variables[part.target] = type(original)(target) if is_sparse(original) else target
+        start, done = start + len(old), done | companions.keys()
     others = variables.keys() - done
     lost = {name for name in others if isinstance(variables[name], bytes) and not variables[name]}
     if lost:

@@ -41,8 +41,8 @@ def _stored(file: Any) -> Any:
     import pyarrow as pa
 
     stored = file.read(use_threads=False)
-    about = stored.schema.pandas_metadata or {}
-    index = next(iter(about.get("index_columns", ())), None)
+    by_pandas = stored.schema.pandas_metadata or {}
+    index = next(iter(by_pandas.get("index_columns", ())), None)
     if not isinstance(index, dict):
         return stored
     name, ids = index["name"], range(index["start"], index["stop"], index["step"])
@@ -50,10 +50,12 @@ def _stored(file: Any) -> Any:
         return stored
     field = name if isinstance(name, str) and name not in stored.column_names else _UNNAMED + "0__"
     column = {"name": name, "field_name": field, "pandas_type": "int64", "numpy_type": "int64"}
-    about["index_columns"] = [field]
-    about["columns"].append(column | {"metadata": None})
+    by_pandas["index_columns"] = [field]
+    by_pandas["columns"].append(column | {"metadata": None})
     stored = stored.append_column(field, pa.array(ids, pa.int64()))
-    return stored.replace_schema_metadata(stored.schema.metadata | {b"pandas": json.dumps(about)})
+    return stored.replace_schema_metadata(
+        stored.schema.metadata | {b"pandas": json.dumps(by_pandas)}
+    )
 
 
 def _values(column: Any) -> Array | list[Any]:
@@ -63,34 +65,33 @@ def _values(column: Any) -> Array | list[Any]:
         return column.to_numpy()
     if types.is_map(column.type):
         return [pairs and dict(pairs) for pairs in column.to_pylist()]
-    if types.is_nested(column.type) and types.is_floating(
-        getattr(column.type, "value_type", column.type)
-    ):
+    item_type = getattr(column.type, "value_type", column.type)
+    if types.is_nested(column.type) and types.is_floating(item_type):
         return list(column.to_numpy())  # An array for each row takes far less room than a list.
     return column.to_pylist()
 
 
 def _leaves(
-    named: Iterable[tuple[str, Any]], whole: set[str], keys: tuple[str, ...] = ()
+    named: Iterable[tuple[str, Any]], kept_whole: set[str], keys: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, tuple[str, ...], Any]]:
-    """Each column's name, keys and values. A struct gives its fields, unless it is ``whole``."""
+    """Each column's name, keys and values. A struct gives its fields unless ``kept_whole``."""
     from pyarrow import types
 
     for key, column in named:
         name = ".".join((*keys, key)).strip()
-        if types.is_struct(column.type) and name not in whole:
+        if types.is_struct(column.type) and name not in kept_whole:
             fields = zip((field.name for field in column.type), column.flatten(), strict=True)
-            yield from _leaves(fields, whole, (*keys, key))
+            yield from _leaves(fields, kept_whole, (*keys, key))
         else:
             yield name, (*keys, key), column
 
 
-def _check_size(path: Path, content: bytes, about: Any) -> None:
+def _check_size(path: Path, content: bytes, metadata: Any) -> None:
     """A dictionary stores each text once, so the file's sizes do not show what it unpacks to."""
-    if about.num_rows > limits.LINES:
+    if metadata.num_rows > limits.LINES:
         raise MlxError(f"{path} has more than {limits.LINES:,} rows, the limit. Use a part of it.")
-    groups = [about.row_group(n) for n in range(about.num_row_groups)]
-    widths = [max(column.length, 1) for column in about.schema]
+    groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
+    widths = [max(column.length, 1) for column in metadata.schema]
     chunks = [(group.column(n), width) for group in groups for n, width in enumerate(widths)]
     size = sum(max(c.total_uncompressed_size, c.num_values * width) for c, width in chunks)
     coded = [c for c, _ in chunks if c.physical_type == "BYTE_ARRAY" and c.has_dictionary_page]
@@ -129,21 +130,23 @@ def _class_names(features: Any, prefix: str = "") -> Iterator[tuple[str, tuple[s
 def read_parquet(path: Path, content: bytes, options: Options) -> Table:
     """Every column. An index that pandas saved is set aside."""
     with _opened(path, content) as file:
-        about = file.metadata
-        _check_size(path, content, about)
-        table = empty_table(path, np.arange(1, about.num_rows + 1), len(file.schema_arrow))
+        metadata = file.metadata
+        _check_size(path, content, metadata)
+        table = empty_table(path, np.arange(1, metadata.num_rows + 1), len(file.schema_arrow))
         stored = _stored(file)
         named = zip(stored.column_names, stored.columns, strict=True)
         leaves = list(_leaves(named, options.named_columns))
-        names, columns = [leaf[0] for leaf in leaves], [_values(leaf[2]) for leaf in leaves]
+        names = [name for name, _, _ in leaves]
+        columns = [_values(column) for _, _, column in leaves]
         by_pandas = stored.schema.pandas_metadata or {}
     described = by_pandas.get("columns", ())
-    categorical = {one.get("name") for one in described if one.get("pandas_type") == "categorical"}
+    categorical = {c.get("name") for c in described if c.get("pandas_type") == "categorical"}
     table_of_values(table, names, columns, options, categorical)
     numbered = {name for name, _, column in leaves if "int" in str(column.type)}
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
         features = json.loads(stored.schema.metadata[b"huggingface"])["info"]["features"]
-        table.label_names = {name: own for name, own in _class_names(features) if name in numbered}
+        classes = dict(_class_names(features))
+        table.label_names = {name: classes[name] for name in classes if name in numbered}
     table.unlabelled = dict.fromkeys(table.label_names, "-1")
     indices = by_pandas.get("index_columns", ())
     index = [n for n in table.positions if n in indices and n not in options.named_columns]

@@ -34,7 +34,7 @@ class UnclearCell(ValueError):
 
 
 class _Skipped(Exception):
-    pass
+    """The cell holds no answer that counts."""
 
 
 def _is_withdrawn(answer: Any) -> bool:
@@ -100,7 +100,7 @@ class AnnotationReader:
         self.question, self.mark = question, mark
         self.questions: dict[str, dict[str, Any]] = {}  # each with Label Studio's empty result
         self.has_annotators = False
-        self._flags: dict[CellState, Any] = {}
+        self._flags: dict[CellState, Any] = {}  # how the column writes each state
         self.fields = OtherFields()
 
     def read(self, value: Any) -> TagCell:
@@ -128,26 +128,33 @@ class AnnotationReader:
         return self.fields.fault()
 
     def _asked(self, value: Any) -> list[Route]:
-        return [route for to, route in self._walk(value, (), None) if self.question in (None, to)]
+        """The routes to the tags that answer the chosen question, or any if none is chosen."""
+        return [
+            route
+            for question, route in self._walk(value, (), None)
+            if self.question in (None, question)
+        ]
 
-    def _walk(self, value: Any, route: Route, to: str | None) -> Iterator[tuple[str | None, Route]]:
+    def _walk(
+        self, value: Any, route: Route, question: str | None
+    ) -> Iterator[tuple[str | None, Route]]:
         """Each part of a cell that holds tags, with the question that it answers."""
         if route[-1:] == ("taxonomy",):  # Its inner lists are paths in a tree.
-            yield to, route
+            yield question, route
         elif isinstance(value, list | tuple) and any(map(_is_answer, value)):
             self.has_annotators = True
             inner_lists = [answer for answer in value if not isinstance(answer, dict)]
             if not all(type(tag) is str for answer in inner_lists for tag in answer):
                 raise UnclearCell("it has spans, scores or vectors. List only the tags that apply.")
-            given = [place for place, answer in enumerate(value) if not _is_withdrawn(answer)]
-            if len(given) > 1:
+            submitted = [place for place, answer in enumerate(value) if not _is_withdrawn(answer)]
+            if len(submitted) > 1:
                 raise UnclearCell(SEVERAL_ANSWERS)
-            if not given:
+            if not submitted:
                 raise _Skipped
-            yield from self._walk(value[given[0]], (*route, given[0]), to)
+            yield from self._walk(value[submitted[0]], (*route, submitted[0]), question)
         elif isinstance(value, list) and any(_is_result(v) or _nested_keys(v) for v in value):
             for place, item in enumerate(value):
-                yield from self._walk(item, (*route, place), to)
+                yield from self._walk(item, (*route, place), question)
         elif _is_result(value):
             # A comment, a rating or a relation has none of these keys.
             for key in map(str, value.get("value") or ()):
@@ -159,12 +166,12 @@ class AnnotationReader:
         elif isinstance(value, dict) and (
             _nested_keys(value) or _is_answer(value) or self.question in value
         ):
-            yield from self._walk_object(value, route, to)
+            yield from self._walk_object(value, route, question)
         elif route[-1:] != ("result",) or value:
-            yield to, route
+            yield question, route
 
     def _walk_object(
-        self, value: dict[str, Any], route: Route, to: str | None
+        self, value: dict[str, Any], route: Route, question: str | None
     ) -> Iterator[tuple[str | None, Route]]:
         nested = _nested_keys(value) or ["value"]
         if _is_withdrawn(value):
@@ -175,11 +182,11 @@ class AnnotationReader:
             self.fields.add("", value)
         if self.question not in value and nested[0] in _LIST_KEYS:
             lists = [key for key in nested[1:] if isinstance(value[key], list)]
-            rivals = [key for key in lists if any(isinstance(one, str) for one in value[key])]
-            if any(one in (0, -1) for key in lists if "id" not in key for one in value[key]):
+            rivals = [key for key in lists if any(isinstance(item, str) for item in value[key])]
+            if any(item in (0, -1) for key in lists if "id" not in key for item in value[key]):
                 raise UnclearCell("a second list may deny some. Keep only the tags that apply.")
             if not rivals:
-                yield from self._walk(value.get(nested[0]), (*route, nested[0]), to)
+                yield from self._walk(value.get(nested[0]), (*route, nested[0]), question)
                 return
             nested = [nested[0], *rivals]
         self.questions |= {key: {} for key in value if key in nested or key == self.question}
@@ -234,14 +241,13 @@ class AnnotationReader:
         if item.get("answer") in _PRODIGY_ANSWERS:
             return "answer"
         keys = [key for key in _PRESENCE_KEYS if key in item and key != name_key]
-        return next(
-            (k for k in keys if state_of(str(item[k]), self.mark) != CellState.NO_LABEL), None
-        )
+        flags = (key for key in keys if state_of(str(item[key]), self.mark) != CellState.NO_LABEL)
+        return next(flags, None)
 
     def write(self, value: Any, tags: list[str], changed: Collection[str], is_own: bool) -> Any:
         """A cell with these tags, and all else as it was. Of flags, only the ``changed`` are set.
 
-        A cell that is not the row's own lends only its shape.
+        Unless ``is_own``, ``value`` is another row's cell, of which only the shape is copied.
         """
         value, routes = deepcopy(value), self._asked(value)
         if self.has_annotators and not is_own:
@@ -265,12 +271,15 @@ class AnnotationReader:
         """Where Label Studio lists the results of the one answer that counts."""
         if isinstance(value, dict):
             return ("result",)
-        answers = [n for n, one in enumerate(value) if _is_answer(one) and not _is_withdrawn(one)]
+        answers = [
+            n for n, item in enumerate(value) if _is_answer(item) and not _is_withdrawn(item)
+        ]
         return (answers[0], "result") if answers else ()
 
     def _new_leaf(
         self, old: Any, route: Route, tags: list[str], changed: Collection[str], is_own: bool
     ) -> Any:
+        """The part of a cell that holds the tags, in the form that ``old`` has."""
         if route[-1:] == ("taxonomy",):
             return [tag.split(_LEVELS) for tag in tags]
         if isinstance(old, dict) and not _name_key(old, in_list=False):
@@ -295,17 +304,21 @@ class AnnotationReader:
         return self._flags.get(CellState.OFF, self._flags.get(CellState.MINUS, False))
 
     def _new_objects(
-        self, model: dict[str, Any], own: list[Any], tags: list[str], changed: Collection[str]
+        self,
+        example: dict[str, Any],
+        old_objects: list[Any],
+        tags: list[str],
+        changed: Collection[str],
     ) -> list[Any]:
         """A new tag's object has its name, and its ID if every tag has one of its own."""
-        key = _name_key(model, in_list=True)
-        if key is None or "start" in model or "start_offset" in model:
+        key = _name_key(example, in_list=True)
+        if key is None or "start" in example or "start_offset" in example:
             raise UnclearCell(_SPANS)
-        verdict, ids = self._verdict_key(model, key), self.fields.ids()
-        objects = {_name(item[key]): item for item in own}
+        verdict, ids = self._verdict_key(example, key), self.fields.ids()
+        objects = {_name(item[key]): item for item in old_objects}
         for tag in changed:
             fields = {"id": ids[tag]} if tag in ids else {}
-            item = objects.setdefault(tag, fields | {key: type(model[key])(tag)})
+            item = objects.setdefault(tag, fields | {key: type(example[key])(tag)})
             if verdict == "answer":
                 item[verdict] = "accept" if tag in tags else "reject"
             elif verdict:

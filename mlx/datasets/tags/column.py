@@ -29,6 +29,10 @@ from mlx.errors import MlxError
 _RARER_SEPARATORS = (" and ", " & ", " - ", *"/+&、，；\t#:· ")
 _SET_IT = "`tag_separator` (--tag-separator)"
 _REPEATING_SHARE = 0.2  # of lists that repeat a number, beyond which they are not lists of tags
+_SAMPLE_CELLS = 10
+_BROKEN_LIST = re.compile(r"""^.\s*['"\[{]|\.\.\.|^[^\]}]*$""")
+_NOT_BARE = re.compile(r"[\[\]{}:]|\.\.\.")
+_STRAY_MARK = re.compile(r"""^(['"{‘“„]|\\['"]|\[.*\]$|<.*>$)|^[^"]*"$|(?<![sn])'$""")
 _WITH_SCORE = re.compile(r".*[^\d ] ?[:=] ?(?:[01](?:\.\d+)?|[Tt]rue|[Ff]alse)")
 
 
@@ -87,13 +91,19 @@ def read_tag_column(table: Table, index: int, options: Options) -> TagRows:
     cells = [*(cell_of.get(word, blank) for word in column.words), blank, unknown]
     codes = np.nan_to_num(column.codes, nan=len(cells) - 2).astype(int)
     codes[marked_cells(table, index, options.unknown_mark)] = len(cells) - 1
-    if none := table.unlabelled.get(table.columns[index].name):
-        cells = [TagCell({}, CellState.SKIPPED) if cell.tags == [none] else cell for cell in cells]
+    if no_class := table.unlabelled.get(table.columns[index].name):
+        cells = [
+            TagCell({}, CellState.SKIPPED) if cell.tags == [no_class] else cell for cell in cells
+        ]
     return TagRows(cells, codes, syntax, n_places, notices)
 
 
 class _TagColumn:
-    """``words`` are the distinct cells, and ``cells`` those that are not the ``unknown_mark``."""
+    """Works out how one column writes its tags, reads them, and checks the result.
+
+    ``words`` are the distinct cells, ``cells`` those of them that are not the ``unknown_mark``,
+    and ``plain`` those that are neither a list nor an object. ``stated`` is the user's separator.
+    """
 
     def __init__(self, table: Table, index: int, options: Options) -> None:
         self.table, self.name, self.options = table, table.quoted_name(index), options
@@ -107,6 +117,7 @@ class _TagColumn:
         self.is_structured = len(self.plain) < len(not_listed)
 
     def _about(self, cell: str, fault: str) -> str:
+        """A message about the first row that has this cell."""
         row = int((self.codes == self.words.index(cell)).argmax())
         return f"{self.table.where(row)}: {quoted(cell)} in {self.name} {fault}"
 
@@ -117,15 +128,18 @@ class _TagColumn:
             return syntax._replace(separator="")
         for brackets in ("<>", "[]", "()", "{}"):
             counts = [len(each_in(brackets, cell) or ()) for cell in self.cells]
-            if 2 * np.count_nonzero(counts) > len(counts) and max(counts) > (brackets != "<>"):
+            # Other brackets around a single name may be a list of one.
+            fewest = 1 if brackets == "<>" else 2
+            if 2 * np.count_nonzero(counts) > len(counts) and max(counts) >= fewest:
                 return syntax._replace(brackets=brackets)
         wrapped = [parts for parts in map(unwrapped, self.cells) if parts]
         syntax = syntax._replace(bare_lists=2 * len(wrapped) > len(self.cells))
-        self._refuse_broken_lists(syntax)
-        # Annotation tools write one choice as it is, and several as an object.
-        if not self.stated and any(cell.startswith('{"choices"') for cell in self.cells):
-            return syntax._replace(separator="")
-        syntax = syntax._replace(separator=self.stated or self._separator(syntax))
+        if not self.stated:
+            self._refuse_broken_lists(syntax)
+            # Annotation tools write one choice as it is, and several as an object.
+            if any(cell.startswith('{"choices"') for cell in self.cells):
+                return syntax._replace(separator="")
+            syntax = syntax._replace(separator=self._separator(syntax))
         return syntax if self.is_structured else self._as_vectors(syntax)
 
     def read(self, syntax: TagSyntax) -> dict[str, TagCell]:
@@ -136,31 +150,27 @@ class _TagColumn:
             except (UnclearCell, TypeError, RecursionError) as error:
                 why = error if isinstance(error, UnclearCell) else "write it as a;b."
                 raise MlxError(self._about(cell, f"is not one plain list of tags: {why}")) from None
-        if (self.is_structured or len(self.options.tag_columns) == 1) and (
-            fault := syntax.reader.fault()
-        ):
+        fault = syntax.reader.fault()
+        if fault and (self.is_structured or len(self.options.tag_columns) == 1):
             raise MlxError(f"{self.table.path}: {self.name} {fault}")
         # Where cells spell out what is off, a tag that one does not name is not known to be off.
         if any(CellState.OFF in cell.states.values() for cell in cell_of.values()):
-            for cell, said in cell_of.items():
-                if said.others == CellState.OFF and cell.endswith(("}", "}]")):
-                    cell_of[cell] = said._replace(others=CellState.BLANK)
+            for cell, tag_cell in cell_of.items():
+                if tag_cell.others == CellState.OFF and cell.endswith(("}", "}]")):
+                    cell_of[cell] = tag_cell._replace(others=CellState.BLANK)
         if syntax.reader.has_annotators:
             cell_of |= dict.fromkeys(cell_of.keys() & {"[]", "{}"}, TagCell({}, CellState.SKIPPED))
         return cell_of
 
     def _refuse_broken_lists(self, syntax: TagSyntax) -> None:
         for cell in self.plain:
-            if cell[0] in "[{" and re.search(r"""^.\s*['"\[{]|\.\.\.|^[^\]}]*$""", cell):
-                is_bare = syntax.bare_lists and not re.search(
-                    r"[\[\]{}:]|\.\.\.", syntax.body(cell)
+            is_broken = cell[0] in "[{" and _BROKEN_LIST.search(cell)
+            if is_broken and (not syntax.bare_lists or _NOT_BARE.search(syntax.body(cell))):
+                raise MlxError(
+                    self._about(cell, "is cut short, or is not one plain list of tags. ")
+                    + 'Write it as ["a", "b"] or a;b. If its brackets belong to the names, '
+                    f"set {_SET_IT}."
                 )
-                if not is_bare and not self.stated:
-                    raise MlxError(
-                        self._about(cell, "is cut short, or is not one plain list of tags. ")
-                        + 'Write it as ["a", "b"] or a;b. If its brackets belong to the names, '
-                        f"set {_SET_IT}."
-                    )
 
     def _separator(self, syntax: TagSyntax) -> str:
         bodies = {masked(syntax.body(cell)): cell for cell in self.plain}
@@ -189,19 +199,15 @@ class _TagColumn:
         if is_packed and not self.stated:
             return syntax._replace(separator="", bits=("0", "1"))
         mark = self.options.unknown_mark
-        sample = (item for cell in self.cells[:10] for item in syntax.items(cell))
-        if not all(
-            is_number(item) or state_of(item, mark) != CellState.NO_LABEL for item in sample
-        ):
+        sample = (item for cell in self.cells[:_SAMPLE_CELLS] for item in syntax.items(cell))
+        if any(state_of(w, mark) == CellState.NO_LABEL and not is_number(w) for w in sample):
             return syntax
         lists = {cell: items for cell in self.cells if (items := syntax.items(cell))}
         words = sorted({item for items in lists.values() for item in items})
         spelling = {state_of(word, mark): word for word in reversed(words)}
         lengths = Counter(map(len, lists.values()))
-        if max(lengths, default=0) < 2 or not spelling.keys() - {
-            CellState.BLANK,
-            CellState.UNKNOWN,
-        }:
+        has_only_gaps = spelling.keys() <= {CellState.BLANK, CellState.UNKNOWN}
+        if max(lengths, default=0) < 2 or has_only_gaps:
             return syntax
         if CellState.NO_LABEL in spelling:
             if len(lengths) == 1:
@@ -238,7 +244,8 @@ class _TagColumn:
             )
             raise MlxError(self._about(repeating[0], fault))
 
-    def check(self, syntax: TagSyntax, read: dict[str, TagCell]) -> Iterator[str]:
+    def check(self, syntax: TagSyntax, parsed: dict[str, TagCell]) -> Iterator[str]:
+        """Notices about tags that look misread."""
         if syntax.bits:
             if not syntax.separator and self.options.label_names is None:
                 yield self._about(
@@ -249,7 +256,7 @@ class _TagColumn:
             return
         if doubt := syntax.reader.fields.doubt():
             yield f"{self.table.path}: {self.name} {doubt}"
-        cell_of = {tag: text for text, cell in read.items() for tag in sorted(cell.tags)}
+        cell_of = {tag: text for text, cell in parsed.items() for tag in sorted(cell.tags)}
         if cell_of and all(map(_WITH_SCORE.fullmatch, cell_of)):
             fault = "seems to give each tag a score. If so, list only the tags that apply."
             yield self._about(min(cell_of.values()), fault)
@@ -261,10 +268,10 @@ class _TagColumn:
         elif gap := next((tag for tag in ("nan", "NaN", "null") if tag in cell_of), None):
             yield self._about(cell_of[gap], f"gives the tag {gap!r}. If that is no tag, remove it.")
         if self.stated != "none":
-            yield from self._check_separator(syntax, read, cell_of)
+            yield from self._check_separator(syntax, parsed, cell_of)
 
     def _check_separator(
-        self, syntax: TagSyntax, read: dict[str, TagCell], cell_of: dict[str, str]
+        self, syntax: TagSyntax, parsed: dict[str, TagCell], cell_of: dict[str, str]
     ) -> Iterator[str]:
         if self.stated and self.plain and not any(self.stated in cell for cell in self.plain):
             yield (
@@ -274,8 +281,8 @@ class _TagColumn:
             )
             return
         # A name that a list puts in quotes is whole, and no separator would split it.
-        unquoted = dict.fromkeys(tag for cell in self.plain for tag in sorted(read[cell].tags))
-        is_split = any(len(cell.tags) > 1 for cell in read.values())
+        unquoted = dict.fromkeys(tag for cell in self.plain for tag in sorted(parsed[cell].tags))
+        is_split = any(len(cell.tags) > 1 for cell in parsed.values())
         marks = SEPARATORS if self.stated else (*SEPARATORS, *_RARER_SEPARATORS)
         joined = joined_by(unquoted, [m for m in marks if m != syntax.separator], is_split)
         if not joined:
@@ -298,6 +305,4 @@ class _TagColumn:
 
 def _has_stray_marks(tag: str) -> bool:
     unpaired = any(tag.count(a) != tag.count(b) for a, b in ("[]", "{}", "()"))
-    return unpaired or bool(
-        re.search(r"""^(['"{‘“„]|\\['"]|\[.*\]$|<.*>$)|^[^"]*"$|(?<![sn])'$""", tag)
-    )
+    return unpaired or bool(_STRAY_MARK.search(tag))

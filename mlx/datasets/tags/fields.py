@@ -20,7 +20,10 @@ def _words(values: Collection[Any]) -> set[str]:
 
 
 class OtherFields:
-    """Each field's values for each tag. One that differs among a tag's rows is no fact about it."""
+    """Each field's values for each tag.
+
+    A field that differs among the rows of one tag describes the annotation, not the tag.
+    """
 
     def __init__(self) -> None:
         self._values: dict[str, dict[str, set[Any]]] = defaultdict(lambda: defaultdict(set))
@@ -33,17 +36,19 @@ class OtherFields:
     def ids(self) -> dict[str, Any]:
         """Each tag's ID, if every tag has one of its own."""
         ids = self._values.get("id", {})
-        return {} if any(len(own) > 1 for own in ids.values()) else {t: min(ids[t]) for t in ids}
+        if any(len(values) > 1 for values in ids.values()):
+            return {}
+        return {tag: value for tag, [value] in ids.items()}
 
     def _each(self) -> Iterator[tuple[str, set[Any], bool]]:
         """Each field's name, its values, and whether they differ for some tag."""
         for key, of_tags in self._values.items():
             if not _HARMLESS.fullmatch(str(key)):
-                varies = any(len(own) > 1 for own in of_tags.values())
+                varies = any(len(values) > 1 for values in of_tags.values())
                 yield str(key), set().union(*of_tags.values()), varies
 
     def fault(self) -> str | None:
-        """Words for a field that seems to deny a tag."""
+        """The end of an error message, if a field seems to deny a tag."""
         for key, values, varies in self._each():
             denies = _DENIALS & _words(values) or (key in _DENIALS and True in values)
             is_score = all(not isinstance(value, str) and abs(value) <= 1 for value in values)
@@ -55,7 +60,7 @@ class OtherFields:
         return None
 
     def doubt(self) -> str | None:
-        """Words for a field that could, for all that its values show."""
+        """The end of a notice, if a field has few values and so could deny a tag."""
         for key, values, varies in self._each():
             if 1 < len(values) <= _FEW_VALUES and (varies or _DOUBTS & _words(values)):
                 return (

@@ -8,12 +8,17 @@ from mlx.datasets.formats.table import Table, quoted
 from mlx.datasets.tags.syntax import SEPARATORS, listed, split, structured
 
 _SAMPLE = 1000
+_FEWEST_COMBINATIONS, _MANY_COMBINATIONS = 4, 10
+_USES_OF_A_PART = 1.5  # on average, beyond which the parts look like values of their own
 
 
 def joined_by(
     names: Collection[str], marks: Sequence[str], is_split: bool = False
 ) -> tuple[str, str, bool] | None:
-    """A mark that seems to join several values in these names, an example, and whether surely."""
+    """A mark that seems to join several values in these names, an example, and whether surely.
+
+    If the names were split already (``is_split``), only parts that are names themselves count.
+    """
     unsure = None
     for mark in marks:
         parts_of = {
@@ -26,7 +31,7 @@ def joined_by(
         of_known = [name for name, parts in parts_of.items() if all(p in names for p in parts)]
         if of_known and 2 * len(of_known) >= len(parts_of):
             return mark, of_known[0], len(of_known) > 1
-        if is_split or len(parts_of) < 4:
+        if is_split or len(parts_of) < _FEWEST_COMBINATIONS:
             continue
         # Combinations outnumber their parts, and differ in length as two-word names do not.
         vocabulary = {part for parts in parts_of.values() for part in parts}
@@ -34,7 +39,8 @@ def joined_by(
         if len(vocabulary) < len(parts_of):
             return mark, example, len(set(map(len, parts_of.values()))) > 1
         uses = sum(map(len, parts_of.values()))
-        if len(parts_of) >= max(10, len(names) / 2) and uses > 1.5 * len(vocabulary):
+        are_many = len(parts_of) >= max(_MANY_COMBINATIONS, len(names) / 2)
+        if are_many and uses > _USES_OF_A_PART * len(vocabulary):
             unsure = unsure or (mark, example, False)
     return unsure
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,34 +14,48 @@ from mlx.datasets.tags.annotations import SEVERAL_ANSWERS
 from mlx.datasets.tags.column import TagRows, read_tag_column
 from mlx.errors import MlxError, listing
 
-# The labels' column, the column beside it that judges them, the words that set a row aside, and
-# its other words.
+
+class _Verdict(NamedTuple):
+    """A column that an annotation tool puts beside the labels, to say which rows count."""
+
+    labels: str  # a pattern for the name of the labels' column
+    name: str  # which may refer to that match
+    setting_aside: set[str]
+    other_words: set[str]
+
+
 _VERDICTS = (
-    (r"label|accept", "answer", {"reject", "ignore"}, {"accept"}),  # Prodigy
+    _Verdict(r"label|accept", "answer", {"reject", "ignore"}, {"accept"}),  # Prodigy
     # Argilla, in its versions 1 and 2, and flattened.
-    (r"annotation", "status", {"discarded"}, {"default", "validated", "edited"}),
-    (r"responses\..+", "status", {"discarded", "pending"}, {"completed", "submitted"}),
-    (r".+\.responses", r"\g<0>.status", {"discarded", "draft"}, {"submitted", "none", "null"}),
+    _Verdict(r"annotation", "status", {"discarded"}, {"default", "validated", "edited"}),
+    _Verdict(r"responses\..+", "status", {"discarded", "pending"}, {"completed", "submitted"}),
+    _Verdict(
+        r".+\.responses", r"\g<0>.status", {"discarded", "draft"}, {"submitted", "none", "null"}
+    ),
 )
 
 
 def verdicts(table: Table, index: int) -> tuple[int | None, Array]:
     """The column that judges these labels, and each row's word if that sets the row aside."""
     name = table.columns[index].name
-    for beside in (f"{name}.users", f"{name}.status") if name.endswith(".responses") else ():
-        cells = table.text(table.positions[beside]) if beside in table.positions else ()
-        if (row := next((n for n, cell in enumerate(cells) if "," in cell), None)) is not None:
-            raise MlxError(f"{table.where(row)}: the row is unclear, since {SEVERAL_ANSWERS}")
-    for pattern, beside, aside, others in _VERDICTS:
+    is_flattened = name.endswith(".responses")
+    for beside in (f"{name}.users", f"{name}.status"):
+        if is_flattened and beside in table.positions:
+            for row, cell in enumerate(table.text(table.positions[beside])):
+                if "," in cell:
+                    raise MlxError(
+                        f"{table.where(row)}: the row is unclear, since {SEVERAL_ANSWERS}"
+                    )
+    for pattern, beside, setting_aside, other_words in _VERDICTS:
         match = re.fullmatch(pattern, name)
         column = table.position(match.expand(beside)) if match else None
         if column is None:
             continue
-        said = [cell.strip("[]'\"").lower() for cell in table.text(column)]
-        if name.endswith(".responses"):
-            said = [word or "draft" for word in said]  # Nobody has answered these.
-        if aside.intersection(said) and set(said) <= {"", *aside, *others}:
-            return column, np.where(np.isin(said, list(aside)), said, "")
+        words = [cell.strip("[]'\"").lower() for cell in table.text(column)]
+        if is_flattened:
+            words = [word or "draft" for word in words]  # Nobody has answered these.
+        if setting_aside.intersection(words) and set(words) <= {"", *setting_aside, *other_words}:
+            return column, np.where(np.isin(words, list(setting_aside)), words, "")
     return None, np.full(len(table), "")
 
 
@@ -66,7 +81,7 @@ def read_tags(table: Table, columns: Sequence[int], options: Options) -> TagRows
             "tags by name or number, but the values are 0 and 1. Name 0/1 columns with `labels` "
             "(--labels), and give a vector one column and one row."
         )
-    first_rows = items(table, options)
+    first_rows = first_rows_of_items(table, options)
     of_item: dict[int, list[TagCell]] = {first: [] for first in np.unique(first_rows).tolist()}
     for row, first in enumerate(first_rows.tolist()):
         of_item[first] += [part.cells[part.codes[row]] for part in parts]
@@ -81,13 +96,14 @@ def read_tags(table: Table, columns: Sequence[int], options: Options) -> TagRows
 
 def _judged(table: Table, index: int, tagged: TagRows) -> TagRows:
     """Prodigy's yes or no is about the one label that it showed. Other verdicts skip the row."""
-    column, said = verdicts(table, index)
+    column, words = verdicts(table, index)
     if column is None:
         return tagged
     cells, codes = tagged.cells, tagged.codes
     if asks_yes_or_no(table, index):
-        is_no = said == "reject"
-        codes, said = codes + len(cells) * is_no, np.where(is_no, "", said)
+        is_no = words == "reject"
+        # Each cell is there twice from here on: as accepted, and then as rejected.
+        codes, words = np.where(is_no, codes + len(cells), codes), np.where(is_no, "", words)
         cells = [
             TagCell(dict.fromkeys(cell.tags, state), CellState.BLANK)
             for state in (CellState.ON, CellState.OFF)
@@ -95,7 +111,7 @@ def _judged(table: Table, index: int, tagged: TagRows) -> TagRows:
         ]
     return tagged._replace(
         cells=[*cells, TagCell({}, CellState.SKIPPED)],
-        codes=np.where(said == "", codes, len(cells)),
+        codes=np.where(words == "", codes, len(cells)),
     )
 
 
@@ -111,7 +127,7 @@ def _united(cells: Iterable[TagCell], is_numbered: bool) -> TagCell:
     return TagCell(states, min(others))
 
 
-def items(table: Table, options: Options) -> Array:
+def first_rows_of_items(table: Table, options: Options) -> Array:
     """For each row, the first row of its item. Items do not reach across a split."""
     if options.item is None:
         return np.arange(len(table))
@@ -129,8 +145,10 @@ def items(table: Table, options: Options) -> Array:
 def check_items_agree(table: Table, first_rows: Array, columns: Iterable[int]) -> None:
     """Refuse an item whose rows differ in a column that is learned from."""
     for index in columns:
-        own = table.vector(index)
-        differs = (own != own[first_rows]) & ~(np.isnan(own) & np.isnan(own[first_rows]))
+        values = table.vector(index)
+        differs = (values != values[first_rows]) & ~(
+            np.isnan(values) & np.isnan(values[first_rows])
+        )
         if differs.any():
             row = int(differs.argmax())
             raise MlxError(

@@ -102,10 +102,10 @@ def each_in(brackets: str, cell: str) -> list[str] | None:
     if not cell.startswith(brackets[0]):
         return None
     opening, closing = map(re.escape, brackets)
-    one = rf"{opening}([^{opening}{closing}]*+){closing}"
-    if not re.fullmatch(rf"(?:{one}[\s,;|]*+)++", cell):
+    bracketed = rf"{opening}([^{opening}{closing}]*+){closing}"
+    if not re.fullmatch(rf"(?:{bracketed}[\s,;|]*+)++", cell):
         return None
-    return [_unquoted(tag.strip()) for tag in re.findall(one, cell)]
+    return [_unquoted(tag.strip()) for tag in re.findall(bracketed, cell)]
 
 
 class TagSyntax(NamedTuple):
@@ -124,6 +124,7 @@ class TagSyntax(NamedTuple):
     cells: Sequence[str] = ()
 
     def body(self, cell: str) -> str:
+        """The cell without the brackets of a bare list."""
         parts = unwrapped(cell) if self.bare_lists else None
         return parts[1] if parts else cell
 
@@ -151,53 +152,56 @@ class TagSyntax(NamedTuple):
         """
         if text := self._structured_cell(tags, cell, changed):
             return text
-        old, items = self.items(cell), tags
-        model = cell if len(old) > 1 else max(self.cells, key=lambda c: len(self.items(c)))
-        model = model if self.brackets or self.bits or unwrapped(model) else cell
+        # A cell with one tag does not show how several are written. The longest list does.
+        example, items = cell, tags
+        if len(self.items(cell)) <= 1:
+            longest = max(self.cells, key=lambda other: len(self.items(other)))
+            if self.brackets or self.bits or unwrapped(longest):
+                example = longest
         if self.bits:
             items = [
                 (bit or "null")
-                if model == cell and str(place) not in changed
+                if example == cell and str(place) not in changed
                 else self.bits[str(place) in tags]
-                for place, bit in enumerate(self.items(model))
+                for place, bit in enumerate(self.items(example))
             ]
         with suppress(ValueError, LookupError):
-            text = self._in_manner_of(model, items)
+            text = self._in_manner_of(example, items)
             if set(self.read(text).tags) == set(tags):
                 return text
         return json.dumps(items, ensure_ascii=False)
 
     def _structured_cell(self, tags: list[str], cell: str, changed: Collection[str]) -> str:
         """As ``write``, if the column's cells are structured; otherwise empty."""
-        models = (other for other in (cell, *self.cells) if structured(other) is not None)
-        model = next((m for m in models if self.read(m).others != CellState.SKIPPED), None)
-        if model is None:
+        examples = (other for other in (cell, *self.cells) if structured(other) is not None)
+        example = next((m for m in examples if self.read(m).others != CellState.SKIPPED), None)
+        if example is None:
             return ""
-        is_own = model == cell
+        is_own = example == cell
         changed = changed if is_own else dict.fromkeys([*tags, *changed])
         try:
-            value = self.reader.write(structured(model), tags, changed, is_own)
+            value = self.reader.write(structured(example), tags, changed, is_own)
         except (LookupError, TypeError, ValueError) as error:
             raise error if isinstance(error, UnclearCell) else _cannot_hold(tags) from None
-        is_python = "'" in model.partition('"')[0]
+        is_python = "'" in example.partition('"')[0]
         text = str(value) if is_python else json.dumps(value, ensure_ascii=False)
         if set(self.read(text).tags) != set(tags):
             raise _cannot_hold(tags)
         return text
 
-    def _in_manner_of(self, model: str, items: list[str]) -> str:
-        parts = unwrapped(model)
+    def _in_manner_of(self, example: str, items: list[str]) -> str:
+        parts = unwrapped(example)
         if self.brackets:
-            gap = re.search(rf"\{self.brackets[1]}([\s,;|]*)\{self.brackets[0]}", model)
+            gap = re.search(rf"\{self.brackets[1]}([\s,;|]*)\{self.brackets[0]}", example)
             wrapped = (self.brackets[0] + item + self.brackets[1] for item in items)
             return (gap[1] if gap else "").join(wrapped)
-        if parts is None or listed(model) is None:
-            opening, body, closing = parts if parts and self.bare_lists else ("", model, "")
+        if parts is None or listed(example) is None:
+            opening, body, closing = parts if parts and self.bare_lists else ("", example, "")
             spaced = f"{self.separator} "
             return opening + (spaced if spaced in body else self.separator).join(items) + closing
         opening, body, closing = parts
         first, *others = _ITEM.finditer(body)
-        if "'" in first[0][:9] and not first[0].startswith('"'):
+        if "'" in first[0][: len("np.str_('")] and not first[0].startswith('"'):
             items = [repr(item) for item in items]
         elif first[0].endswith('"'):
             items = [json.dumps(item, ensure_ascii=False) for item in items]

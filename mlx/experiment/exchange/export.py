@@ -45,7 +45,8 @@ def _reopen(folder: Path, trust_code: bool) -> Study:
         return kept or None
 
     datasets = [
-        one.model_copy(update={"noise": runnable(one.noise)}) for one in file.config.datasets
+        dataset.model_copy(update={"noise": runnable(dataset.noise)})
+        for dataset in file.config.datasets
     ]
     changes = {"datasets": datasets, "noise": runnable(file.config.noise), "tuning": Tuning()}
     config = file.config.model_copy(update=changes)
@@ -75,11 +76,11 @@ def _noisy_lines(fold: Fold, train: Dataset, corrupted: Array) -> list[dict[str,
     place = {"noise": fold.noise, "noise_rate": fold.noise_rate}
     place |= {"repeat": fold.repeat, "fold": fold.number}
     columns = [f"given_{name}" for name in train.label_names]
-    given = train.label_matrix.astype(int).astype(object)
+    labels = train.label_matrix.astype(int).astype(object)
     if train.unknown is not None:
-        given[train.unknown] = None
+        labels[train.unknown] = None
     lines = []
-    for row, is_changed, cells in zip(fold.rows()[0], corrupted, given.tolist(), strict=True):
+    for row, is_changed, cells in zip(fold.rows()[0], corrupted, labels.tolist(), strict=True):
         line = place | {"row": int(row) + 1, "corrupted": int(is_changed)}
         line |= dict(zip(columns, cells, strict=True))
         lines.append(line | {NOISE_SETTING: fold.noise_spec.file_stem})

@@ -1,6 +1,7 @@
 """Reading ARFF, and KEEL's form of it: the header here, the rows in ``rows``."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,10 +15,10 @@ from mlx.datasets.formats.table import Column, Roles, Table, check_columns, comm
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, suggestion
 
-_NUMERIC = ("numeric", "real", "integer")
+_NUMERIC = re.compile("numeric|real|integer")
 _KEEL_UNLABELLED = "unlabeled"
 _DEFAULT_DATE = "yyyy-MM-dd'T'HH:mm:ss"
-_RANGE = re.compile(r"[\[(][^\[\]()]*[\])]")
+_RANGE = re.compile(r"([\[(][^\[\]()]*[\])])?")  # which may follow a numeric type
 # Nearly every line of a wide file's header is one of these.
 _PLAIN_ATTRIBUTE = re.compile(
     r"@attribute ([^ \t,{}%'\"]+) (?:numeric|(\{0, ?1\})) *", re.IGNORECASE | re.ASCII
@@ -26,6 +27,8 @@ SPLIT_NUMBER = re.compile(r"(?<![^\s:])-split-number\s+(\d{1,12})")
 
 
 class Header(NamedTuple):
+    """What stands above the rows. ``keel`` has the columns of @input and of @output."""
+
     relation: str
     columns: list[Column]
     date_patterns: dict[int, str]
@@ -53,9 +56,8 @@ def read_arff(path: Path, content: str, options: Options) -> Table:
         last = header.columns[-1]
         is_undeclared = last.categories and _KEEL_UNLABELLED not in last.categories
         if is_undeclared and any(row.rstrip().endswith(_KEEL_UNLABELLED) for row in rows):
-            header.columns[-1] = last._replace(
-                categories=(*(last.categories or ()), _KEEL_UNLABELLED)
-            )
+            categories = (*(last.categories or ()), _KEEL_UNLABELLED)
+            header.columns[-1] = last._replace(categories=categories)
     reader = RowReader(path, header.columns, header.date_patterns)
     values = reader.read(rows, numbers)
     columns = [
@@ -84,13 +86,13 @@ def read_arff(path: Path, content: str, options: Options) -> Table:
 def _set_keel_roles(table: Table, keel: dict[str, list[int]]) -> None:
     """Whichever of @inputs and @outputs is left out has all the other attributes."""
     every = set(range(len(table.columns)))
-    outputs = set(keel.get("@output") or every.difference(keel.get("@input", every)))
-    table.ignored = tuple(sorted(every.difference(keel.get("@input", every), outputs)))
+    not_inputs = every.difference(keel.get("@input", every))
+    outputs = set(keel.get("@output") or not_inputs)
+    table.ignored = tuple(sorted(not_inputs - outputs))
     table.unlabelled = {table.columns[index].name: _KEEL_UNLABELLED for index in outputs}
     if outputs:
-        table.own_roles = Roles(
-            "labels" if len(outputs) > 1 else "class", sorted(outputs), "@outputs"
-        )
+        is_multilabel = len(outputs) > 1
+        table.own_roles = Roles("labels" if is_multilabel else "class", sorted(outputs), "@outputs")
 
 
 def _places(parts: list[Token], columns: list[Column]) -> list[int]:
@@ -137,9 +139,7 @@ def _read_header(path: Path, lines: list[str]) -> Header:
             elif keyword == "@attribute":
                 column = _attribute(parts)
                 if column.kind == "date":
-                    pattern = line[parts[3].start : parts[-1].end] if parts[4:] else _DEFAULT_DATE
-                    date_patterns[len(columns)] = parts[3].text if len(parts) == 4 else pattern
-                    strptime_format(date_patterns[len(columns)])
+                    date_patterns[len(columns)] = _date_pattern(line, parts[3:])
             else:
                 hint = suggestion(keyword, ("@relation", "@attribute", "@data"))
                 raise BadLine(
@@ -157,15 +157,23 @@ def _read_header(path: Path, lines: list[str]) -> Header:
     raise MlxError(f"{path} has no @data line. It is cut short, or it is not an ARFF file.")
 
 
+def _date_pattern(line: str, parts: list[Token]) -> str:
+    """The pattern that follows the word date, which may have blanks and yet no quotes."""
+    if not parts:
+        return _DEFAULT_DATE
+    pattern = parts[0].text if len(parts) == 1 else line[parts[0].start : parts[-1].end]
+    strptime_format(pattern)  # to refuse it on this line, and not in the first row
+    return pattern
+
+
 def _attribute(parts: list[Token]) -> Column:
     if len(parts) < 3 or not parts[1].is_value:
         raise BadLine("@attribute needs a name and a type, as in `@attribute age numeric`.")
     name, kind, rest = parts[1].text, parts[2].text.lower(), parts[3:]
     if parts[2].kind == "{":
         return Column(name, "nominal", _categories(name, rest))
-    after = "".join(token.text for token in rest)
-    numeric = next((word for word in _NUMERIC if kind.startswith(word)), None)
-    if numeric and (not (tail := kind[len(numeric) :] + after) or _RANGE.fullmatch(tail)):
+    numeric = _NUMERIC.match(kind)
+    if numeric and _RANGE.fullmatch(kind[numeric.end() :] + "".join(t.text for t in rest)):
         return Column(name)
     if kind == "string" and not rest:
         return Column(name, "string", ())
@@ -185,8 +193,7 @@ def _attribute(parts: list[Token]) -> Column:
 def _categories(name: str, parts: list[Token]) -> tuple[str, ...]:
     if not parts or parts[-1].kind != "}" or any(t.kind in ("{", "}") for t in parts[:-1]):
         raise BadLine(f"the values of {quoted(name)} must be one list in braces, on one line.")
-    kinds = [",", *(token.kind for token in parts)]
-    if any(kinds[at] == kinds[at + 1] == "," for at in range(len(parts))):
+    if (",", ",") in pairwise([",", *(token.kind for token in parts)]):
         raise BadLine(f"attribute {quoted(name)} lists an empty value. Remove the extra comma.")
     values = tuple(token.text for token in parts if token.is_value)
     if not values:

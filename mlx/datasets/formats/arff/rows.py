@@ -25,6 +25,7 @@ _INFINITY = re.compile(r"[+-]?inf(inity)?", re.I)
 # NumPy skips these around a number, but in ARFF they are ordinary characters.
 _ODD_ASCII_BLANKS = "\x0b\x0c\x1c\x1d\x1e\x1f"
 _ODD_BLANK = re.compile(r"[^\S \t\n]")
+# What ? becomes for NumPy. A block that has this spelling itself is not parsed in bulk.
 _MISSING = "+NaN"
 
 
@@ -87,6 +88,7 @@ class RowReader:
         return stack(blocks, sparse)
 
     def _in_bulk(self, rows: list[str]) -> Matrix | None:
+        """None if the rows hold anything unusual."""
         text = "\n".join(rows)
         if any(blank in text for blank in _ODD_ASCII_BLANKS):
             return None
@@ -140,6 +142,7 @@ class RowReader:
                 return None
             data[numeric] = cells[numeric].astype(float)
             data[cells == "?"] = np.nan
+        # The cells whose number is not their code are looked up.
         rest = np.flatnonzero((data >= below) & np.isfinite(below))
         data[rest] = [
             self._cells[index][str(cell)]
