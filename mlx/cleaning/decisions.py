@@ -11,7 +11,7 @@ from mlx.cleaning.review import Changes, rows_to_judge
 from mlx.cleaning.sample import Sample, WrongShare, wrong_share
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.formats.registry import read_table
-from mlx.datasets.formats.table import plain_number, quoted
+from mlx.datasets.formats.words import plain_number, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, suggestion, warn
 from mlx.runtime.files import unguard_cell

@@ -7,7 +7,7 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.datasets import Dataset
-from mlx.datasets.formats.table import plain_number, quoted
+from mlx.datasets.formats.words import plain_number, quoted
 from mlx.errors import MlxError, listing, suggestion
 
 

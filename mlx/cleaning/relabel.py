@@ -8,7 +8,8 @@ from mlx.base.arrays import Array
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.columns.label_columns import TICKS, truth_of
 from mlx.datasets.columns.label_names import as_number
-from mlx.datasets.formats.table import NewCells, quoted
+from mlx.datasets.formats.table import NewCells
+from mlx.datasets.formats.words import quoted
 from mlx.datasets.states import CellState
 from mlx.datasets.tags import layouts
 from mlx.datasets.tags.annotations import UnclearCell

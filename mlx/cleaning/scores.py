@@ -12,7 +12,8 @@ from mlx.datasets import Dataset
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.formats.storage import read_bytes
-from mlx.datasets.formats.table import Table, plain_number, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import plain_number, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, warn
 from mlx.runtime.files import unguard_cell

@@ -10,7 +10,7 @@ import numpy as np
 from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.base.targets import label_sets
 from mlx.datasets.dataset import Dataset, Feature
-from mlx.datasets.formats.table import dense_column
+from mlx.datasets.formats.matrices import dense_column
 from mlx.errors import listing
 
 RARE_LABEL_ROWS = 5

@@ -15,7 +15,8 @@ from mlx.datasets.columns.headerless import check_order, with_numbered_names
 from mlx.datasets.columns.labels import placement
 from mlx.datasets.columns.unlabelled import check_has_features, conform, with_omitted_features
 from mlx.datasets.dataset import Dataset
-from mlx.datasets.formats.table import Table, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import quoted
 from mlx.datasets.load import Source, read_source
 from mlx.datasets.options import FORM_KEYS, ROLE_KEYS, Options
 from mlx.errors import MlxError, listing

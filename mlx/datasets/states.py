@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.table import GAP_WORDS, Table
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import GAP_WORDS
 
 
 class CellState(IntEnum):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.table import GAP_WORDS, Roles, Table
+from mlx.datasets.formats.table import Roles, Table
+from mlx.datasets.formats.words import GAP_WORDS
 from mlx.datasets.options import Options
 from mlx.datasets.states import CellState, class_marks, marked_cells
 from mlx.datasets.tags.column import TagRows

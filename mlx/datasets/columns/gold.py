@@ -9,7 +9,8 @@ from mlx.datasets.columns.blanks import GOLD_ADVICE, blank_cells, question_marks
 from mlx.datasets.columns.label_columns import label_states
 from mlx.datasets.columns.label_names import as_number
 from mlx.datasets.columns.labels import Labels, tag_matrix
-from mlx.datasets.formats.table import Roles, Table, plain_number, quoted
+from mlx.datasets.formats.table import Roles, Table
+from mlx.datasets.formats.words import plain_number, quoted
 from mlx.datasets.options import Options
 from mlx.datasets.states import CellState, class_marks, marked_cells
 from mlx.datasets.tags.column import TagRows

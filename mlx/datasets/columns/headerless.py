@@ -7,7 +7,8 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.datasets.dataset import Dataset
-from mlx.datasets.formats.table import Table, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import quoted
 from mlx.errors import MlxError, listing
 
 _NAME = re.compile(r"[^\W\d]\w{0,24}([ .-]\w{1,12})?")

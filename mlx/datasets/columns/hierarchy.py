@@ -16,7 +16,8 @@ from mlx.datasets.formats import mulan_xml
 from mlx.datasets.formats.arff.clus import LABEL_SEPARATOR, ROOT
 from mlx.datasets.formats.parents import read_parents
 from mlx.datasets.formats.storage import user_path
-from mlx.datasets.formats.table import Table, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import Options, as_names
 from mlx.errors import MlxError, listing, suggestion
 

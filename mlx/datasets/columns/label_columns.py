@@ -7,7 +7,9 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.datasets.columns.blanks import BLANK_ADVICE
-from mlx.datasets.formats.table import Table, as_indices, check_dense_size, quoted
+from mlx.datasets.formats.matrices import check_dense_size
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import as_indices, quoted
 from mlx.datasets.options import Options
 from mlx.datasets.states import MIXED_SIGNS, CellState, marked_cells, state_of
 from mlx.errors import MlxError

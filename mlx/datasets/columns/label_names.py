@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from mlx.base.arrays import Array
 from mlx.datasets.formats.storage import read_bytes, user_path
-from mlx.datasets.formats.table import Table, commonest, plain_number, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import commonest, plain_number, quoted
 from mlx.datasets.options import FilePath
 from mlx.errors import MlxError, listing
 from mlx.runtime import limits

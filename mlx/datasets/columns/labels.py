@@ -20,7 +20,9 @@ from mlx.datasets.columns.label_names import (
     spelling_notice,
     unused_notice,
 )
-from mlx.datasets.formats.table import Roles, Table, check_dense_size, quoted, recode
+from mlx.datasets.formats.matrices import check_dense_size
+from mlx.datasets.formats.table import Roles, Table
+from mlx.datasets.formats.words import quoted, recode
 from mlx.datasets.options import Options, as_names
 from mlx.datasets.states import CellState, class_marks, is_mark
 from mlx.datasets.tags.column import TagRows

@@ -6,15 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from mlx.base.arrays import Array, is_sparse
-from mlx.datasets.formats.table import (
-    MAYBE_THOUSANDS,
-    Column,
-    Table,
-    check_dense_size,
-    quoted,
-    recode,
-    stack,
-)
+from mlx.datasets.formats.matrices import check_dense_size, stack
+from mlx.datasets.formats.table import Column, Table
+from mlx.datasets.formats.words import MAYBE_THOUSANDS, quoted, recode
 from mlx.errors import MlxError, listing
 
 _CATEGORY_SHARE = 0.25  # of rows, up to which distinct values are categories and not IDs or text

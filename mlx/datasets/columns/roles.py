@@ -9,7 +9,8 @@ import numpy as np
 
 from mlx.datasets.columns.label_columns import TRUTH
 from mlx.datasets.formats import mulan_xml
-from mlx.datasets.formats.table import FRAME, Roles, Table, quoted
+from mlx.datasets.formats.table import FRAME, Roles, Table
+from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import Options, as_names
 from mlx.datasets.states import is_mark, marked_cells
 from mlx.errors import MlxError

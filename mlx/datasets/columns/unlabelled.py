@@ -12,17 +12,9 @@ from mlx.datasets.columns.label_columns import TRUTH
 from mlx.datasets.dataset import Dataset, Feature
 from mlx.datasets.formats import libsvm
 from mlx.datasets.formats.cells.types import is_number, iso_dates
-from mlx.datasets.formats.table import (
-    GAP_MARKS,
-    GAP_WORDS,
-    Table,
-    canonical,
-    check_dense_size,
-    check_magnitude,
-    plain_number,
-    quoted,
-    recode,
-)
+from mlx.datasets.formats.matrices import canonical, check_dense_size
+from mlx.datasets.formats.table import Table, check_magnitude
+from mlx.datasets.formats.words import GAP_MARKS, GAP_WORDS, plain_number, quoted, recode
 from mlx.errors import MlxError, listing, suggestion
 
 _EXAMPLES = 3

@@ -11,9 +11,11 @@ from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.arff.reader import SPLIT_NUMBER
 from mlx.datasets.formats.arff.rows import row_cells
 from mlx.datasets.formats.arff.syntax import quote, tokens
+from mlx.datasets.formats.matrices import side_by_side
 from mlx.datasets.formats.mulan_xml import xml_text
 from mlx.datasets.formats.storage import LINE, pack, unpacked_name
-from mlx.datasets.formats.table import Column, NewCells, Roles, Table, number_text, side_by_side
+from mlx.datasets.formats.table import Column, NewCells, Roles, Table
+from mlx.datasets.formats.words import number_text
 from mlx.datasets.options import FilePath, Options
 from mlx.runtime.files import write_file
 from mlx.runtime.text import Text

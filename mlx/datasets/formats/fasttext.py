@@ -8,7 +8,8 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.datasets.formats.storage import LINE
-from mlx.datasets.formats.table import Column, NewCells, Roles, Table, code_words
+from mlx.datasets.formats.table import Column, NewCells, Roles, Table
+from mlx.datasets.formats.words import code_words
 from mlx.datasets.options import Options
 
 _PREFIX = "__label__"

@@ -18,7 +18,8 @@ from mlx.datasets.formats.cells.values import (
     table_of_values,
     value_like,
 )
-from mlx.datasets.formats.table import NewCells, Table, commonest, quoted
+from mlx.datasets.formats.table import NewCells, Table
+from mlx.datasets.formats.words import commonest, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError
 

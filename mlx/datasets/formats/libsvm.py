@@ -10,19 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array, Matrix
+from mlx.datasets.formats.matrices import canonical, check_columns, side_by_side
 from mlx.datasets.formats.storage import LINE
-from mlx.datasets.formats.table import (
-    Column,
-    NewCells,
-    Roles,
-    Table,
-    canonical,
-    check_columns,
-    code_words,
-    number_text,
-    quoted,
-    side_by_side,
-)
+from mlx.datasets.formats.table import Column, NewCells, Roles, Table
+from mlx.datasets.formats.words import code_words, number_text, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError
 

@@ -18,17 +18,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array, Matrix, dense, is_sparse
+from mlx.datasets.formats.matrices import check_columns, check_dense_size, side_by_side, stack
 from mlx.datasets.formats.storage import read_bytes, too_large
-from mlx.datasets.formats.table import (
-    Column,
-    NewCells,
-    Roles,
-    Table,
-    check_columns,
-    check_dense_size,
-    side_by_side,
-    stack,
-)
+from mlx.datasets.formats.table import Column, NewCells, Roles, Table
 from mlx.datasets.options import Options, as_names
 from mlx.errors import MlxError, listing, warn
 from mlx.runtime import limits

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from mlx.base.hierarchy import Parents, from_the_top
 from mlx.datasets.formats.registry import read_table
-from mlx.datasets.formats.table import Table, as_indices, plain_number, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import as_indices, plain_number, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, suggestion
 from mlx.runtime.files import csv_text, unguard_cell

@@ -12,7 +12,8 @@ import numpy as np
 from mlx.base.arrays import Array
 from mlx.datasets.formats.cells.values import empty_table, not_a_column, table_of_values, value_like
 from mlx.datasets.formats.storage import read_bytes, too_large
-from mlx.datasets.formats.table import NewCells, Table, quoted
+from mlx.datasets.formats.table import NewCells, Table
+from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError
 from mlx.runtime import limits

@@ -2,19 +2,27 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
+from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.base.hierarchy import Parents
+from mlx.datasets.formats.matrices import canonical, dense_column
 from mlx.datasets.formats.storage import data_text, read_bytes, unpacked_name
+from mlx.datasets.formats.words import (
+    as_indices,
+    code_words,
+    date_text,
+    number_text,
+    plain_number,
+    quoted,
+    recode,
+)
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, suggestion
 from mlx.runtime import limits
@@ -25,14 +33,7 @@ from mlx.runtime.text import Text
 NewCells: TypeAlias = dict[int, dict[int, str]]
 
 FRAME = "data frame"  # the ``format`` of a table that comes from no file
-EPOCH = datetime(1970, 1, 1)
-# Missing values in a column of numbers or dates. In any other column they are ordinary words.
-GAP_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"})
-# These are missing values too, but only beside two different numbers or more.
-GAP_MARKS = frozenset({"-", "--", "---", "–", "—", ".", "..", "n.a.", "n.a", "missing", "#null!"})
-MAYBE_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 _LONGEST_NAME = 40  # beyond which the name of a column looks like text
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
 class Column(NamedTuple):
@@ -210,7 +211,7 @@ class Table:
         codes = np.full(len(self), np.nan)
         if self.cells is None:
             numbers, codes[known] = np.unique(vector[known], return_inverse=True)
-            spell = _date_text if column.kind == "date" else number_text
+            spell = date_text if column.kind == "date" else number_text
             return tuple(map(spell, numbers.tolist())), codes
         # The text tells apart what a float cannot: 007 from 7, and 345.1 from 345.10.
         numbers, texts = vector[known], self.cells[index][known].tolist()
@@ -298,91 +299,6 @@ class Table:
         return canonical(chosen)
 
 
-def canonical(matrix: Matrix) -> Matrix:
-    """The one CSR form of a matrix, so that equal content has an equal checksum."""
-    from scipy.sparse import csr_array
-
-    matrix = csr_array(matrix, dtype=np.float64)
-    matrix.sum_duplicates()
-    matrix.eliminate_zeros()
-    matrix.indices = matrix.indices.astype(np.int32, copy=False)
-    matrix.indptr = matrix.indptr.astype(np.int32, copy=False)
-    return matrix
-
-
-def stack(blocks: Sequence[Matrix], sparse: bool) -> Matrix:
-    """The rows of all blocks, as one matrix."""
-    if not sparse:
-        return np.concatenate([dense(block) for block in blocks])
-    from scipy.sparse import csr_array, vstack
-
-    return canonical(vstack([csr_array(block) for block in blocks], format="csr"))
-
-
-def side_by_side(left: Matrix, right: Matrix) -> Matrix:
-    """The columns of both, sparse if ``left`` is."""
-    if not is_sparse(left):
-        return np.hstack([left, right])
-    from scipy.sparse import csr_array, hstack
-
-    return canonical(hstack([left, csr_array(right)], format="csr"))
-
-
-def dense_column(matrix: Matrix, index: int) -> Array:
-    """A column of an ndarray or a CSC array. SciPy's own indexing is slow over thousands."""
-    if not is_sparse(matrix):
-        return matrix[:, index]
-    stored, column = slice(*matrix.indptr[index : index + 2]), np.zeros(matrix.shape[0])
-    column[matrix.indices[stored]] = matrix.data[stored]
-    return column
-
-
-def code_words(cells: list[str]) -> tuple[tuple[str, ...], Array]:
-    """The distinct cells in sorted order, and each cell's code; a blank or ? is missing."""
-    names = sorted(set(cells) - {"", "?"})
-    code_of = {name: code for code, name in enumerate(names)}
-    return tuple(names), np.array([code_of.get(cell, np.nan) for cell in cells], dtype=float)
-
-
-def as_indices(codes: Array) -> Array:
-    """Codes as integers. A missing one is -1, and so picks the last item of a list."""
-    return np.nan_to_num(codes, nan=-1).astype(int)
-
-
-def commonest(names: Iterable[str]) -> tuple[str, int]:
-    """The name that is there most often, and how often."""
-    return Counter(names).most_common(1)[0]
-
-
-def recode(codes: Array, names: Sequence[str], new_names: Sequence[str]) -> Array:
-    """Codes that index ``names``, changed to index ``new_names``. A name not there is missing."""
-    code_of = {name: code for code, name in enumerate(new_names)}
-    new_codes = np.array([*(code_of.get(name, np.nan) for name in names), np.nan])
-    return new_codes[as_indices(codes)]
-
-
-def check_columns(path: Path, columns: int) -> None:
-    """Refuse more columns than the limit."""
-    if columns > limits.COLUMNS:
-        raise MlxError(
-            f"{path} has more than {limits.COLUMNS:,} columns, which is the limit. "
-            "Select features first."
-        )
-
-
-def check_dense_size(path: Path, rows: int, columns: int, noun: str = "columns") -> None:
-    """Refuse a dense matrix beyond the limit, before it is made."""
-    if rows * columns > limits.DENSE_CELLS:
-        advice = {
-            "columns": "Use fewer rows, or sparse ARFF.",
-            "labels": "List each row's labels in one column of `tags`, or use LIBSVM's format.",
-        }.get(noun, f"Use fewer {noun}.")
-        raise MlxError(
-            f"{path}: {rows:,} rows × {columns:,} {noun} is beyond the limit of "
-            f"{limits.DENSE_CELLS:,} cells for a dense matrix. {advice}"
-        )
-
-
 def check_magnitude(table: Table, X: Matrix, columns: Sequence[int]) -> None:
     """Refuse a feature that is too large to compute with. ``X`` holds these ``columns``."""
     stored = X.data if is_sparse(X) else X
@@ -398,33 +314,7 @@ def check_magnitude(table: Table, X: Matrix, columns: Sequence[int]) -> None:
         )
 
 
-def plain_number(text: str) -> str:
-    """Write 3.0 as 3, since programs differ in which they save."""
-    whole = _WHOLE_NUMBER.fullmatch(text)
-    return whole[1] if whole else text
-
-
 def _as_whole_number(text: str, size: float) -> str:
     """As ``plain_number``, unless the zeros are thousands, as those of 1,000 may be."""
     plain = plain_number(text)
     return plain if plain == text or abs(float(plain)) == size else text
-
-
-def number_text(number: float) -> str:
-    """The shortest text that reads back as this number."""
-    return str(int(number)) if number.is_integer() and abs(number) < 1e16 else repr(number)
-
-
-def _date_text(seconds: float) -> str:
-    return (EPOCH + timedelta(seconds=seconds)).isoformat()
-
-
-def date_seconds(moment: datetime) -> float:
-    """Seconds since 1970. A time without a zone counts as UTC, whatever the machine's zone."""
-    offset = moment.utcoffset() or timedelta()
-    return (moment.replace(tzinfo=None) - offset - EPOCH).total_seconds()
-
-
-def quoted(text: str, most: int = 60) -> str:
-    """Text from a file, short enough for a message."""
-    return repr(text if len(text) <= most else text[:most] + "…")

@@ -10,7 +10,8 @@ import numpy as np
 from mlx.base.arrays import Array
 from mlx.base.many_labels import fits_dense
 from mlx.datasets.formats.cells.types import is_number
-from mlx.datasets.formats.table import GAP_MARKS, GAP_WORDS, Table, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import GAP_MARKS, GAP_WORDS, quoted
 from mlx.datasets.options import SEPARATOR_NAMES, Options
 from mlx.datasets.states import MIXED_SIGNS, CellState, TagCell, is_mark, marked_cells, state_of
 from mlx.datasets.tags.annotations import AnnotationReader, UnclearCell

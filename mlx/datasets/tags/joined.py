@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Sequence
 
 from mlx.datasets.formats.cells.types import is_number
-from mlx.datasets.formats.table import Table, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import quoted
 from mlx.datasets.tags.syntax import SEPARATORS, listed, split, structured
 
 _SAMPLE = 1000

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.table import Table, plain_number, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import plain_number, quoted
 from mlx.datasets.options import Options
 from mlx.datasets.states import CellState, TagCell
 from mlx.datasets.tags.annotations import SEVERAL_ANSWERS

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mlx.base.hierarchy import Parents, from_the_top
 from mlx.datasets.formats.arff.syntax import BadLine
-from mlx.datasets.formats.table import quoted
+from mlx.datasets.formats.words import quoted
 from mlx.errors import MlxError, suggestion
 from mlx.runtime import limits
 

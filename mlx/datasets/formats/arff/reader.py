@@ -11,7 +11,9 @@ from mlx.base.hierarchy import Parents
 from mlx.datasets.formats.arff.clus import declared_parents
 from mlx.datasets.formats.arff.rows import RowReader
 from mlx.datasets.formats.arff.syntax import BadLine, Token, strptime_format, tokens
-from mlx.datasets.formats.table import Column, Roles, Table, check_columns, commonest, quoted
+from mlx.datasets.formats.matrices import check_columns
+from mlx.datasets.formats.table import Column, Roles, Table
+from mlx.datasets.formats.words import commonest, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, suggestion
 

@@ -16,7 +16,9 @@ import numpy as np
 
 from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.datasets.formats.arff.syntax import BadLine, Token, strptime_format, tokens
-from mlx.datasets.formats.table import Column, check_dense_size, date_seconds, quoted, stack
+from mlx.datasets.formats.matrices import check_dense_size, stack
+from mlx.datasets.formats.table import Column
+from mlx.datasets.formats.words import date_seconds, quoted
 from mlx.errors import MlxError, listing, suggestion
 
 _BLOCK_ROWS = 5_000

@@ -10,20 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.cells.types import (
-    ColumnTyper,
-    Typed,
-    is_number,
-    type_columns,
-)
-from mlx.datasets.formats.table import (
-    Layout,
-    Table,
-    check_columns,
-    check_dense_size,
-    commonest,
-    quoted,
-)
+from mlx.datasets.formats.cells.types import ColumnTyper, Typed, is_number, type_columns
+from mlx.datasets.formats.matrices import check_columns, check_dense_size
+from mlx.datasets.formats.table import Layout, Table
+from mlx.datasets.formats.words import commonest, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing
 

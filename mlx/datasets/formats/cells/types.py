@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.table import (
+from mlx.datasets.formats.table import Column
+from mlx.datasets.formats.words import (
     GAP_MARKS,
     GAP_WORDS,
     MAYBE_THOUSANDS,
-    Column,
     code_words,
     date_seconds,
     quoted,

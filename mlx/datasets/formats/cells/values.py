@@ -14,17 +14,9 @@ import numpy as np
 from mlx.base.arrays import Array
 from mlx.datasets.dataset import SECONDS_COLUMNS
 from mlx.datasets.formats.cells.types import ColumnTyper, Typed, type_columns
-from mlx.datasets.formats.table import (
-    FRAME,
-    Column,
-    Table,
-    check_columns,
-    check_dense_size,
-    code_words,
-    commonest,
-    number_text,
-    quoted,
-)
+from mlx.datasets.formats.matrices import check_columns, check_dense_size
+from mlx.datasets.formats.table import FRAME, Column, Table
+from mlx.datasets.formats.words import code_words, commonest, number_text, quoted
 from mlx.datasets.options import Options, as_names
 from mlx.errors import MlxError
 from mlx.preprocessing.frames import FrameColumn, frame_columns
