@@ -72,7 +72,7 @@ def read_labels(table: Table, roles: Roles, options: Options, tagged: TagRows | 
 
 def _check_is_known(table: Table, names: Sequence[str], unknown: Array, options: Options) -> None:
     n_train = table.n_train
-    never_known = unknown[:n_train].all(axis=0)
+    never_known = np.asarray(unknown[:n_train].all(axis=0))
     rows = "training row" if n_train else "row"
     if never_known.all() or (n_train and unknown[n_train:].all() and options.gold is None):
         rows = rows if never_known.all() else "test row"

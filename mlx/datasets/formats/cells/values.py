@@ -21,6 +21,7 @@ from mlx.datasets.options import Options, as_names
 from mlx.errors import MlxError
 from mlx.preprocessing.frames import FrameColumn, frame_columns
 
+_LONGEST_CODE = 16  # in characters
 _TEXT = np.dtypes.StringDType()
 # An array of numbers, a list with None for missing, or a data frame's column.
 Values: TypeAlias = Array | list[Any] | FrameColumn
@@ -36,7 +37,9 @@ class SpeltNumber(float):
 def parse_float(text: str) -> float:
     """A JSON number. It is a ``SpeltNumber`` only if need be, as those take more memory."""
     number = float(text)
-    if number_text(number) == text:
+    # Long fractions are measurements. Embeddings hold millions, and spelling them is slow.
+    is_measurement = len(text) > _LONGEST_CODE and -1 < number < 1
+    if is_measurement or number_text(number) == text:
         return number
     number = SpeltNumber(text)
     number.text = text
