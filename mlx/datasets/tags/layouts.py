@@ -16,7 +16,7 @@ from mlx.datasets.tags.column import TagRows, read_tag_column
 from mlx.errors import MlxError, listing
 
 
-class _Verdict(NamedTuple):
+class _ToolColumn(NamedTuple):
     """A column that an annotation tool puts beside the labels, to say which rows count."""
 
     labels: str  # a pattern for the name of the labels' column
@@ -26,11 +26,11 @@ class _Verdict(NamedTuple):
 
 
 _VERDICTS = (
-    _Verdict(r"label|accept", "answer", {"reject", "ignore"}, {"accept"}),  # Prodigy
+    _ToolColumn(r"label|accept", "answer", {"reject", "ignore"}, {"accept"}),  # Prodigy
     # Argilla, in its versions 1 and 2, and flattened.
-    _Verdict(r"annotation", "status", {"discarded"}, {"default", "validated", "edited"}),
-    _Verdict(r"responses\..+", "status", {"discarded", "pending"}, {"completed", "submitted"}),
-    _Verdict(
+    _ToolColumn(r"annotation", "status", {"discarded"}, {"default", "validated", "edited"}),
+    _ToolColumn(r"responses\..+", "status", {"discarded", "pending"}, {"completed", "submitted"}),
+    _ToolColumn(
         r".+\.responses", r"\g<0>.status", {"discarded", "draft"}, {"submitted", "none", "null"}
     ),
 )
