@@ -12,7 +12,8 @@ from mlx.datasets import Dataset
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.formats.storage import read_bytes
-from mlx.datasets.formats.table import Table, plain_number, quoted
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import plain_number, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, warn
 from mlx.runtime.files import unguard_cell
@@ -48,7 +49,9 @@ def read_scores(path: Path, loaded: Loaded, n_judged: int) -> Array:
             )
         lines = loaded.rows if len(scores) == len(loaded.whole) else np.arange(len(scores))
     scores = scores[lines[:n_judged]]
-    for row, label in np.argwhere(~((scores >= 0) & (scores <= 1)))[:1]:
+    is_probability = (scores >= 0) & (scores <= 1)
+    if not is_probability.all():
+        row, label = np.argwhere(~is_probability)[0]
         where = table.where(lines[row]) if table else f"{path}, row {lines[row] + 1}"
         value = "missing" if np.isnan(scores[row, label]) else f"{scores[row, label]:g}"
         raise MlxError(
@@ -60,14 +63,16 @@ def read_scores(path: Path, loaded: Loaded, n_judged: int) -> Array:
 
 
 def _read_array(path: Path, n_labels: int) -> Array:
-    wanted = f"{path} must hold one array of numbers, with a column for each of {n_labels} labels"
+    requirement = (
+        f"{path} must hold one array of numbers, with a column for each of {n_labels} labels"
+    )
     content = read_bytes(path)
     try:
         scores = np.lib.format.read_array(io.BytesIO(content), allow_pickle=False).astype(float)
     except (ValueError, TypeError, MemoryError) as error:
-        raise MlxError(f"{wanted}, as numpy.save writes it.") from error
+        raise MlxError(f"{requirement}, as numpy.save writes it.") from error
     if scores.shape[1:] != (n_labels,):
-        raise MlxError(f"{wanted}, but its shape is {scores.shape}.")
+        raise MlxError(f"{requirement}, but its shape is {scores.shape}.")
     return scores
 
 
@@ -77,39 +82,32 @@ def _options(content: bytes) -> Options:
     return Options(header_row=0, separator=bare[1].decode()) if bare else Options()
 
 
-def _find(table: Table, name: str) -> int | None:
-    """The column of this name, or else the only one that differs from it in case alone."""
-    headings = [unguard_cell(column.name) for column in table.columns]
-    alike = [index for index, heading in enumerate(headings) if heading.lower() == name.lower()]
-    return headings.index(name) if name in headings else alike[0] if len(alike) == 1 else None
-
-
 def _match_rows(table: Table, data: Dataset, n_judged: int) -> tuple[int | None, Array | None]:
     """The table's column that identifies the data's rows, and the table's row for each of them."""
     keys = {name: cells for name, cells in data.aside.items() if name not in data.text}
     keys.setdefault("row", np.arange(1, len(data) + 1).astype(str))
     for name, cells in keys.items():
-        index = _find(table, name)
-        wanted = [plain_number(cell) for cell in cells[:n_judged].tolist()]
+        index = table.position_in_any_case(name)
+        ids = [plain_number(cell) for cell in cells[:n_judged].tolist()]
         unusable = index == table.row_names or name in data.label_names
-        if index is None or unusable or len(set(wanted)) < n_judged:
+        if index is None or unusable or len(set(ids)) < n_judged:
             continue
         line_of: dict[str, int] = {}
         for line, cell in enumerate(table.text(index).tolist()):
             if line_of.setdefault(plain_number(unguard_cell(cell)), line) != line:
                 raise MlxError(f"{table.where(line)}: {name} {quoted(cell)} is there twice.")
-        if absent := [key for key in wanted if key not in line_of]:
+        if absent := [key for key in ids if key not in line_of]:
             hint = " Rows count from 1." if name == "row" else ""
             raise MlxError(f"{table.path} has no scores for {name} {listing(absent)}.{hint}")
-        return index, np.array([line_of[key] for key in wanted])
+        return index, np.array([line_of[key] for key in ids])
     return None, None
 
 
 def _read_columns(table: Table, names: tuple[str, ...], key: int | None) -> Array:
     """The labels' columns: by name, or by position if the table names none."""
     others = [index for index in range(len(table.columns)) if index not in (key, table.row_names)]
-    prefix = "" if _find(table, f"score_{names[0]}") is None else "score_"
-    index_of = {prefix + name: _find(table, prefix + name) for name in names}
+    prefix = "" if table.position_in_any_case(f"score_{names[0]}") is None else "score_"
+    index_of = {prefix + name: table.position_in_any_case(prefix + name) for name in names}
     named = list(dict.fromkeys(index for index in index_of.values() if index is not None))
     numbered = [table.columns[index].name for index in others] == list(map(str, range(len(others))))
     unnamed = numbered or bool(table.layout and not table.layout.has_header)
@@ -134,13 +132,13 @@ def _check_alignment(path: Path, scores: Array, labels: Array, names: tuple[str,
     agreement = labels.T @ centred
     chance = np.sqrt(np.square(labels * centred).sum())
     best = linear_sum_assignment(agreement, maximize=True)
-    own, most = np.trace(agreement), agreement[best].sum()
-    if most - own > max(_REORDERED_GAIN * most, _SURE_ERRORS * chance):
+    as_ordered, at_best = np.trace(agreement), agreement[best].sum()
+    if at_best - as_ordered > max(_REORDERED_GAIN * at_best, _SURE_ERRORS * chance):
         label = int(np.argmax(agreement[best] - np.diag(agreement)))
         raise MlxError(
             f"{path}: the scores for {quoted(names[best[1][label]])} fit the label "
             f"{quoted(names[label])} far better, so the columns seem to be in another order than "
             f"{listing(names)}. Name each column after its label."
         )
-    if own < _LIKELY_ERRORS * chance:
+    if as_ordered < _LIKELY_ERRORS * chance:
         warn(f"The scores in {path} hardly follow the labels. Are its rows in the data's order?")

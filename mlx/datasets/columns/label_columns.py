@@ -7,7 +7,9 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.datasets.columns.blanks import BLANK_ADVICE
-from mlx.datasets.formats.table import Table, check_dense_size, quoted
+from mlx.datasets.formats.matrices import check_dense_size
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import as_indices, quoted
 from mlx.datasets.options import Options
 from mlx.datasets.states import MIXED_SIGNS, CellState, marked_cells, state_of
 from mlx.errors import MlxError
@@ -41,7 +43,7 @@ def label_states(table: Table, columns: Sequence[int], options: Options) -> tupl
     if is_minus.any() and (states == CellState.OFF).any():
         place, row = np.argwhere(is_minus)[0]
         raise MlxError(
-            f"{table.where(row)}: the label {quoted(table.columns[columns[place]].name)} is −1. "
+            f"{table.where(row)}: the label {table.quoted_name(columns[place])} is −1. "
             f"The labels mix −1, 0 and +1, {MIXED_SIGNS}"
         )
     states[is_minus] = CellState.OFF
@@ -60,7 +62,7 @@ def _column_states(table: Table, index: int, options: Options) -> Array:
         truths = [
             CellState.ON if w.lower() in ticks else truth_of(w) for w in column.categories or ()
         ]
-        states = np.array([*truths, CellState.BLANK])[np.nan_to_num(vector, nan=-1).astype(int)]
+        states = np.array([*truths, CellState.BLANK])[as_indices(vector)]
     states[np.isnan(vector)] = CellState.BLANK
     if names := table.label_names.get(column.name):
         if truth_of(names[0]) == CellState.ON:

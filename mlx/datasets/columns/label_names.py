@@ -1,15 +1,14 @@
-"""The names of labels: those for a file's numbers, and those that are spelt nearly alike."""
+"""Names for labels that a file gives as numbers, and notes on names that are spelt alike."""
 
 import os
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.storage import read_bytes
-from mlx.datasets.formats.table import Table, plain_number, quoted
+from mlx.datasets.formats.storage import read_bytes, user_path
+from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.words import commonest, plain_number, quoted
 from mlx.datasets.options import FilePath
 from mlx.errors import MlxError, listing
 from mlx.runtime import limits
@@ -19,7 +18,7 @@ from mlx.runtime.text import decode
 def read_names(source: FilePath | Sequence[str]) -> tuple[str, ...]:
     """The names of a list, or of a file that has one a line. The first is that of number 0."""
     if isinstance(source, str | os.PathLike):
-        path = Path(os.path.expanduser(source))  # noqa: PTH111 (this one never raises)
+        path = user_path(source)
         lines = decode(path, read_bytes(path, limits.XML_BYTES)).content.rstrip().splitlines()
         where = f"{path}, line"
     else:
@@ -27,7 +26,7 @@ def read_names(source: FilePath | Sequence[str]) -> tuple[str, ...]:
     names = tuple(line.strip() for line in lines) or ("",)
     if "" in names:
         raise MlxError(f"{where} {names.index('') + 1} is blank. Give one name for each number.")
-    name, count = Counter(names).most_common(1)[0]
+    name, count = commonest(names)
     if count > 1:
         raise MlxError(f"{where} {names.index(name) + 1}: {quoted(name)} is there {count} times.")
     return names
@@ -47,7 +46,7 @@ def check_count(table: Table, names: Sequence[str], count: int) -> None:
 
 
 def numbered(table: Table, first_rows: Mapping[str, int], names: Sequence[str]) -> list[str]:
-    """The number of each name. ``first_rows`` has the labels that occur, which must be such."""
+    """The numbers from 0, one for each name. Every label in ``first_rows`` must be among them."""
     numbers = list(map(str, range(len(names))))
     for word in sorted(first_rows.keys() - set(numbers), key=lambda w: (first_rows[w], w)):
         advice = "Leave `label_names` out if the labels are names already."
@@ -72,25 +71,27 @@ def unused_notice(table: Table, names: Sequence[str], counts: Array) -> tuple[st
 
 def spelling_notice(table: Table, index: int, names: Sequence[str]) -> tuple[str, ...]:
     """Point out a spreadsheet's words that are probably one, typed in several ways."""
-    if names and table.cells and not table.parts and table.columns[index].categories is None:
+    if not names or not table.cells:
+        return ()
+    if not table.parts and table.columns[index].categories is None:
         written = sorted(set(table.text(index)) - {""})
         first_of = {plain_number(word): word for word in reversed(written)}
         merged = [w for w in written if w != first_of[plain_number(w)] and w not in names]
         if merged:
             return (
                 f"{table.path}: {quoted(first_of[plain_number(merged[0])])} and "
-                f"{quoted(merged[0])} in {quoted(table.columns[index].name)} count as the same. "
+                f"{quoted(merged[0])} in {table.quoted_name(index)} count as the same. "
                 "If they differ, put a letter before each.",
             )
     spellings: dict[str, list[str]] = {}
-    for name in names if table.cells else ():
+    for name in names:
         key = unicodedata.normalize("NFKC", name).casefold().replace("’", "'").rstrip(".")
         spellings.setdefault(" ".join(key.split()), []).append(name)
-    twins = [" and ".join(map(quoted, alike)) for alike in spellings.values() if alike[1:]]
+    twins = [" and ".join(map(quoted, alike)) for alike in spellings.values() if len(alike) > 1]
     if not twins:
         return ()
-    others = f" So do {listing(twins[1:])}." if twins[1:] else ""
+    others = f" So do {listing(twins[1:])}." if len(twins) > 1 else ""
     return (
-        f"{table.path}: {twins[0]} in {quoted(table.columns[index].name)} are spelt nearly alike, "
+        f"{table.path}: {twins[0]} in {table.quoted_name(index)} are spelt nearly alike, "
         f"but count as different.{others} If they mean the same, spell them alike in the file.",
     )

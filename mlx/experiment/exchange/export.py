@@ -11,7 +11,7 @@ from mlx.datasets import Dataset
 from mlx.datasets.formats.arff_writer import arff_text, labels_xml
 from mlx.datasets.formats.parents import parents_text
 from mlx.errors import MlxError, warn
-from mlx.experiment.exchange.imported import fold_stem
+from mlx.experiment.exchange.imported import NOISE_SETTING, fold_stem
 from mlx.experiment.exchange.matlab import fold_content
 from mlx.experiment.job import with_noise
 from mlx.experiment.noise import KINDS
@@ -45,7 +45,8 @@ def _reopen(folder: Path, trust_code: bool) -> Study:
         return kept or None
 
     datasets = [
-        one.model_copy(update={"noise": runnable(one.noise)}) for one in file.config.datasets
+        dataset.model_copy(update={"noise": runnable(dataset.noise)})
+        for dataset in file.config.datasets
     ]
     changes = {"datasets": datasets, "noise": runnable(file.config.noise), "tuning": Tuning()}
     config = file.config.model_copy(update=changes)
@@ -75,15 +76,15 @@ def _noisy_lines(fold: Fold, train: Dataset, corrupted: Array) -> list[dict[str,
     place = {"noise": fold.noise, "noise_rate": fold.noise_rate}
     place |= {"repeat": fold.repeat, "fold": fold.number}
     columns = [f"given_{name}" for name in train.label_names]
-    given = train.label_matrix.astype(int).astype(object)
+    labels = train.label_matrix.astype(int).astype(object)
     if train.unknown is not None:
-        given[train.unknown] = None
-    return [
-        place | {"row": row + 1, "corrupted": int(changed)} | dict(zip(columns, marks, strict=True))
-        for row, changed, marks in zip(
-            fold.rows()[0].tolist(), corrupted, given.tolist(), strict=True
-        )
-    ]
+        labels[train.unknown] = None
+    lines = []
+    for row, is_changed, cells in zip(fold.rows()[0], corrupted, labels.tolist(), strict=True):
+        line = place | {"row": int(row) + 1, "corrupted": int(is_changed)}
+        line |= dict(zip(columns, cells, strict=True))
+        lines.append(line | {NOISE_SETTING: fold.noise_spec.file_stem})
+    return lines
 
 
 def _export_folds(task: Task, folds: list[Fold], out: Path, forms: set[str]) -> list[Path]:

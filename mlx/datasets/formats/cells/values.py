@@ -1,7 +1,7 @@
 """From columns of Python or NumPy values to a table: data frames, Parquet and JSON share this."""
 
 import json
-from collections import Counter
+import math
 from collections.abc import Callable, Collection, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
@@ -12,38 +12,62 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mlx.base.arrays import Array
+from mlx.datasets.dataset import SECONDS_COLUMNS
 from mlx.datasets.formats.cells.types import ColumnTyper, Typed, type_columns
-from mlx.datasets.formats.table import (
-    FRAME,
-    Column,
-    Table,
-    check_columns,
-    check_dense_size,
-    code_words,
-    number_text,
-    quoted,
-)
+from mlx.datasets.formats.matrices import check_columns, check_dense_size
+from mlx.datasets.formats.table import FRAME, Column, Table
+from mlx.datasets.formats.words import code_words, commonest, number_text, quoted
 from mlx.datasets.options import Options, as_names
 from mlx.errors import MlxError
 from mlx.preprocessing.frames import FrameColumn, frame_columns
 
+_LONGEST_CODE = 16  # in characters
 _TEXT = np.dtypes.StringDType()
 # An array of numbers, a list with None for missing, or a data frame's column.
 Values: TypeAlias = Array | list[Any] | FrameColumn
 
 
+class SpeltNumber(float):
+    """A JSON number with its ``text``, since the code 345.10 is not the code 345.1."""
+
+    __slots__ = ("text",)
+    text: str
+
+
+def parse_float(text: str) -> float:
+    """A JSON number. It is a ``SpeltNumber`` only if need be, as those take more memory."""
+    number = float(text)
+    # Long fractions are measurements. Embeddings hold millions, and spelling them is slow.
+    is_measurement = len(text) > _LONGEST_CODE and -1 < number < 1
+    if is_measurement or number_text(number) == text:
+        return number
+    number = SpeltNumber(text)
+    number.text = text
+    return number
+
+
+def json_text(value: object, ensure_ascii: bool = False) -> str:
+    """A value as JSON, in which a number or a list of them keeps its spelling."""
+    if isinstance(value, SpeltNumber):
+        return value.text
+    if isinstance(value, list) and SpeltNumber in map(type, value):
+        return f"[{', '.join(json_text(item, ensure_ascii) for item in value)}]"
+    return json.dumps(value, ensure_ascii=ensure_ascii, default=_plain)
+
+
 def cell_text(value: object, decimal: str | None = None) -> str:
     """A value as a CSV file would hold it. Lists and objects become JSON."""
-    if value is None:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float):
-        return "" if value != value else number_text(float(value)).replace(".", decimal or ".")
+        text = value.text if isinstance(value, SpeltNumber) else number_text(float(value))
+        return text.replace(".", decimal or ".")
     if isinstance(value, datetime) and value.time() == time() and not value.utcoffset():
         value = value.date()
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, list | tuple | set | frozenset | dict | np.ndarray):
-        return json.dumps(value, ensure_ascii=False, default=_plain)
+        return json_text(value)
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
@@ -55,16 +79,15 @@ def _plain(value: Any) -> Any:
 
 def value_like(text: str, others: Sequence[Any]) -> Any:
     """The reverse of ``cell_text``, for a label's cell in a column that holds ``others``."""
-    model = next((value for value in others if value is not None), None)
-    if isinstance(model, str) or not text:
-        return text or ("" if isinstance(model, str) else None)
-    if isinstance(model, bool):
+    example = next((value for value in others if value is not None), None)
+    if isinstance(example, str) or not text:
+        return text or ("" if isinstance(example, str) else None)
+    if isinstance(example, bool):
         return text.lower() in ("true", "1")
     try:
-        value = json.loads(text)
+        return json.loads(text, parse_float=parse_float)
     except ValueError:
         return text
-    return float(value) if isinstance(model, float) and isinstance(value, int) else value
 
 
 def not_a_column(table: Table, name: str) -> MlxError:
@@ -88,21 +111,20 @@ class _ValuesTyper(ColumnTyper):
     def __init__(
         self, name: str, values: Values, where: Callable[[int], str], decimal: str | None
     ) -> None:
-        super().__init__(name, np.empty(0), where)
-        del self.cells  # so that the property gives them
-        self._values, self._decimal = values, decimal
+        self.name, self.where, self._values, self._decimal = name, where, values, decimal
         if isinstance(values, FrameColumn) and values.array is not None:
             self._values = values.array
 
     @cached_property
     def _coded(self) -> tuple[list[Any], Array]:
+        """Values, and each row's place among them, or -1 if it is missing."""
         if isinstance(self._values, FrameColumn):
             return self._values.coded
         return list(self._values), np.arange(len(self._values))
 
     @cached_property
     def _texts(self) -> list[str]:
-        """Of the coded values, and last that of a missing cell."""
+        """The text of each coded value, and last that of a missing cell."""
         values = self._coded[0]
         decimal = None if _are_numbers(values) else self._decimal
         texts = (cell_text(value, decimal).encode(errors="replace").decode() for value in values)
@@ -113,6 +135,12 @@ class _ValuesTyper(ColumnTyper):
         if isinstance(self._values, np.ndarray):
             return np.where(np.isnan(self._values), "", self._values.astype(_TEXT))
         return np.array(self._texts, dtype=_TEXT)[self._coded[1]]
+
+    def infer(self, decimal: str | None) -> Typed:
+        # True fractions among the text were spelt here, so their decimal mark is known.
+        if any(isinstance(value, float) and "." in cell_text(value) for value in self._coded[0]):
+            decimal = self._decimal or "."
+        return super().infer(decimal)
 
     def as_words(self, doubt: str | None = None, notice: str = "") -> Typed:
         if not isinstance(self._values, FrameColumn):
@@ -140,6 +168,8 @@ class _ValuesTyper(ColumnTyper):
 
 
 class _CellsOnDemand(Sequence[Array]):
+    """``Table.cells``, of which only the columns that are asked for are spelt."""
+
     def __init__(self, typers: list[_ValuesTyper]) -> None:
         self._typers = typers
 
@@ -199,14 +229,14 @@ def table_of_values(
     if not len(table) or not names:
         raise MlxError(f"{table.path} has no {'columns' if len(table) else 'rows'}.")
     spread = _spread(table, names, columns, options)
-    name, count = Counter(name for name, _ in spread).most_common(1)[0]
+    name, count = commonest(name for name, _ in spread)
     if count > 1:
         raise MlxError(f"{table.path}: {count} columns are named {quoted(name)}. Rename them.")
     words = options.word_columns
     were_categories = set() if options.training is None else set(as_names(options.nominal))
     typers, known = [], {}
     for name, values in spread:
-        typer = _ValuesTyper(name, values, table.where, options.decimal)
+        typer = _ValuesTyper(name, values, table.where, None if name in words else options.decimal)
         typers.append(typer)
         if name in categorical or name in words:
             known[name] = typer.as_words()
@@ -214,9 +244,9 @@ def table_of_values(
             known[name] = numbers
         elif name in were_categories:
             known[name] = typer.as_words()
-    typed, table.notices = type_columns(table.path, typers, options, known=known)
-    table.columns, table.cells = [one.column for one in typed], _CellsOnDemand(typers)
-    table.values = np.array([one.values for one in typed]).T
+    typed_columns, table.notices = type_columns(table.path, typers, options, known=known)
+    table.columns, table.cells = [typed.column for typed in typed_columns], _CellsOnDemand(typers)
+    table.values = np.array([typed.values for typed in typed_columns]).T
     return table
 
 
@@ -239,6 +269,15 @@ def read_frame(frame: Any, options: Options) -> Table:
     table = empty_table(Path(f"The {FRAME}"), np.arange(1, len(frame) + 1), frame.shape[1])
     columns = frame_columns(frame)
     names = [str(column.name).strip() for column in columns]
-    categorical = {name for name, one in zip(names, columns, strict=True) if one.is_categorical}
+    categorical = {str(column.name).strip() for column in columns if column.is_categorical}
     table.format = FRAME
-    return table_of_values(table, names, columns, options, categorical)
+    table_of_values(table, names, columns, options, categorical)
+    in_seconds, trained_units = (
+        frame.attrs.get(SECONDS_COLUMNS, ()),
+        options.remembered("units", {}),
+    )
+    for index, column in enumerate(table.columns):
+        is_seconds = column.kind == "numeric" and column.name in in_seconds
+        if is_seconds and trained_units.get(column.name) == "date":
+            table.columns[index] = column._replace(kind="date")
+    return table
