@@ -15,9 +15,6 @@ from mlx.runtime.fingerprint import fingerprint
 if TYPE_CHECKING:
     import pandas as pd
 
-# The key of ``DataFrame.attrs`` that lists the columns whose numbers are seconds since 1970.
-SECONDS_COLUMNS = "mlx_seconds_columns"
-
 
 @dataclass(frozen=True)
 class Feature:
@@ -162,10 +159,7 @@ class Dataset:
         return self.take(rows[: self.n_train]), self.take(rows[self.n_train :])
 
     def frame(self) -> "pd.DataFrame":
-        """``X`` as a dense data frame whose nominal columns are categorical.
-
-        Dates stay seconds since 1970. The frame's ``attrs`` say so, for a ``Model`` to read.
-        """
+        """``X`` as a dense data frame whose nominal columns are categorical."""
         import pandas as pd
 
         if self.text:
@@ -181,12 +175,4 @@ class Dataset:
             )
             for feature, cells in zip(self.features, dense(self.X).T, strict=True)
         }
-        frame = pd.DataFrame(columns)
-        if dates := date_features(self):
-            frame.attrs[SECONDS_COLUMNS] = dates
-        return frame
-
-
-def date_features(dataset: Dataset) -> list[str]:
-    """The names of the features that were read from dates."""
-    return [name for name, unit in dataset.reading.get("units", {}).items() if unit == "date"]
+        return pd.DataFrame(columns)

@@ -13,7 +13,6 @@ from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.base.targets import Targets
 from mlx.base.unknown import split_unknown
 from mlx.datasets import Dataset, Feature
-from mlx.datasets.dataset import date_features
 from mlx.datasets.describe import column_concerns
 from mlx.datasets.load import load_features
 from mlx.datasets.new_rows import load_unlabelled
@@ -61,8 +60,6 @@ def _codes_alike(rows: Dataset, like: Dataset) -> bool:
     """Whether the columns are the same, but for categories that follow the known ones."""
     if rows.features is like.features:
         return rows.text == like.text
-    if rows.reading and not set(date_features(like)) <= set(date_features(rows)):
-        return False
     return (rows.feature_names, rows.text) == (like.feature_names, like.text) and all(
         map(_extends, rows.features, like.features)
     )
@@ -157,9 +154,7 @@ def conformed(X: Any, like: Dataset) -> Dataset:
     if records := _records(X, like):
         if len(records) == 1 and (row := _as_it_stands(records[0], like)):
             return row
-        frame = _frame_of(records, like)
-        frame.attrs = getattr(X, "attrs", {})  # A frame's row knows which numbers are dates.
-        X = frame
+        X = _frame_of(records, like)
     elif hasattr(X, "iloc") and X.ndim == 2 and len(X) == 1:
         record = dict(zip(X.columns.tolist(), X.to_numpy(object)[0], strict=True))
         if len(record) == X.shape[1] and (row := _as_it_stands(record, like)):

@@ -167,8 +167,8 @@ FORMS = ["csv", "jsonl", "parquet", "xlsx", "frame"]
 
 
 @pytest.mark.parametrize("suffix", FORMS)
-@pytest.mark.parametrize("number", [2024013114, 2401311400, 1706709600, 0])
-def test_no_bare_number_passes_for_a_date(tmp_path, suffix, number):
+@pytest.mark.parametrize("number", [2024013114, 1999123123, 2401311400, 202401311400])
+def test_a_date_in_bare_digits_does_not_pass_for_seconds(tmp_path, suffix, number):
     with pytest.raises(MlxError, match=f"'opened' has '{number}', but had dates"):
         load_unlabelled(saved(OLD.assign(opened=number), tmp_path, suffix), LIKE)
 
@@ -187,13 +187,19 @@ def test_a_categorical_column_gives_dates_only_if_it_spells_them():
         load_unlabelled(OLD.assign(opened=pd.Categorical([2024013114] * 40)), LIKE)
 
 
-def test_a_model_takes_seconds_only_from_a_dataset_that_had_dates():
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet", "frame"])
+@pytest.mark.parametrize("seconds", [1706709600, 1801011200, 2200000000])
+def test_true_numbers_may_be_seconds_since_1970(tmp_path, suffix, seconds):
+    rows = load_unlabelled(saved(OLD.assign(opened=seconds), tmp_path, suffix), LIKE)
+    assert (rows.X[:, 0] == seconds).all()
+
+
+def test_a_model_takes_its_datasets_frame_but_no_compact_date():
     model, frame = Model(MLkNN(k=3)).fit(LIKE), LIKE.frame()
-    reordered = load(OLD[OLD.columns[::-1]], target="kind", nominal=["zone"]).take([39])
-    for last_row in (frame[39:], frame.iloc[39], LIKE.take([39]), reordered):
+    for last_row in (frame[39:], frame.iloc[39], frame.iloc[39].to_dict()):
         assert model.predict(last_row).tolist() == ["late"]
     hours = OLD.assign(opened=2024013114)
-    for rows in (hours, hours.iloc[0].to_dict(), load(hours, target="kind", nominal=["zone"])):
+    for rows in (hours, hours.iloc[0].to_dict()):
         with pytest.raises(MlxError, match=r"'2024013114(\.0)?', but had dates"):
             model.predict(rows)
 

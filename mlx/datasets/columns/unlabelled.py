@@ -1,5 +1,6 @@
 """New rows, put into the columns and categories of the data that a model was fitted on."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -20,6 +21,12 @@ from mlx.errors import MlxError, listing, suggestion
 _EXAMPLES = 3
 # A feature is newly blank if its share of blanks rose by this much, and hardly by chance.
 _MORE_BLANK, _BY_CHANCE = 0.25, 0.01
+# The years 1973 to 2603, and as far before 1970.
+_USUAL_SECONDS = (1e8, 2e10)
+_DAY = 86_400
+# Dates in ten digits: yyyymmddhh, or yymmddhhmm from 2019. As seconds, they would be after 2030.
+_MONTH_DAY_HOUR = r"(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-3])"
+_COMPACT_DATE = re.compile(rf"(19|20)\d\d{_MONTH_DAY_HOUR}|(19|[2-9]\d){_MONTH_DAY_HOUR}[0-5]\d")
 _GAPS = GAP_WORDS | GAP_MARKS | {""}
 
 
@@ -147,12 +154,23 @@ def _unlike_training(table: Table, index: int, is_unlike: Array, trained_form: s
     )
 
 
-def _seconds(table: Table, index: int) -> Array:
-    """The values of a column that had dates in training.
+def _are_seconds(numbers: Array) -> bool:
+    """Whether they can only be seconds since 1970, which is how ``Dataset.frame`` holds dates.
 
-    A bare number is refused: 2024013114 may be an hour of 2024, or a second of 2034.
+    Days and dates such as 20240131 would all fall in the early 1970s, and milliseconds far ahead.
     """
-    if table.columns[index].kind == "date":
+    sizes, (earliest, latest) = np.abs(numbers[~np.isnan(numbers)]), _USUAL_SECONDS
+    is_early = (sizes < earliest) & (sizes % _DAY > 0)
+    are_compact = all(_COMPACT_DATE.fullmatch(f"{size:.0f}") for size in sizes)
+    mostly_early = 2 * is_early.sum() > np.count_nonzero(sizes)
+    return not (are_compact or mostly_early or (sizes > latest).any())
+
+
+def _seconds(table: Table, index: int) -> Array:
+    """The values of a column that had dates in training."""
+    column = table.columns[index]
+    has_true_numbers = column.kind == "numeric" and not column.unit and table.format != "CSV"
+    if column.kind == "date" or (has_true_numbers and _are_seconds(table.vector(index))):
         return table.vector(index)
     cells = table.text(index).tolist()
     seconds_of = {cell: np.nan for cell in set(cells) if cell.lower() in _GAPS}

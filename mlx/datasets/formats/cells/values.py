@@ -12,7 +12,6 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.dataset import SECONDS_COLUMNS
 from mlx.datasets.formats.cells.types import ColumnTyper, Typed, type_columns
 from mlx.datasets.formats.matrices import check_columns, check_dense_size
 from mlx.datasets.formats.table import FRAME, Column, Table
@@ -271,13 +270,4 @@ def read_frame(frame: Any, options: Options) -> Table:
     names = [str(column.name).strip() for column in columns]
     categorical = {str(column.name).strip() for column in columns if column.is_categorical}
     table.format = FRAME
-    table_of_values(table, names, columns, options, categorical)
-    in_seconds, trained_units = (
-        frame.attrs.get(SECONDS_COLUMNS, ()),
-        options.remembered("units", {}),
-    )
-    for index, column in enumerate(table.columns):
-        is_seconds = column.kind == "numeric" and column.name in in_seconds
-        if is_seconds and trained_units.get(column.name) == "date":
-            table.columns[index] = column._replace(kind="date")
-    return table
+    return table_of_values(table, names, columns, options, categorical)
