@@ -8,7 +8,7 @@ from mlx.analysis.wording import joined, metric_name, number, signed
 from mlx.metrics.table import TABLE
 from mlx.results.reading import CLEAN, Combination, Noise, Pipeline
 
-# Both are shares of the data's labels a row.
+# The first two are shares of the data's mean number of labels in a row.
 _FAR_FEWER = 2 / 3
 _LARGE_CHANGE = 0.1
 _VISIBLE_GAIN = 0.0005
@@ -18,8 +18,8 @@ _NOISES_THAT_ADD_NONE = ("none", "swap", "flip", "drop", "features", "miss", "co
 
 def _may_be_surplus(study: Analysis, dataset: str, noise: Noise) -> bool:
     """Whether the training rows may have more labels than the test rows are scored against."""
-    given = study.results.descriptions[dataset]["lcard"]
-    is_surplus = given > (1 + _LARGE_CHANGE) * study.results.true_lcard(dataset)
+    lcard = study.results.descriptions[dataset]["lcard"]
+    is_surplus = lcard > (1 + _LARGE_CHANGE) * study.results.true_lcard(dataset)
     return is_surplus or noise.kind not in _NOISES_THAT_ADD_NONE
 
 
@@ -77,9 +77,7 @@ def gain_from_threshold(study: Analysis, noise: Noise) -> list[str]:
     results, metric = study.results, study.results.metric
 
     def change(dataset: str, method: Pipeline, column: str) -> float:
-        before, after = (
-            results.score(dataset, noise, m, column) for m in (method.unedited, method)
-        )
+        before, after = results.before_and_after(dataset, noise, method, column)
         return after - before
 
     gains = {
@@ -94,29 +92,26 @@ def gain_from_threshold(study: Analysis, noise: Noise) -> list[str]:
     if not gains or (metric in TABLE and TABLE[metric].ranking):
         return []
     dataset, method = max(gains, key=gains.__getitem__)
-    before, after = (
-        number(results.score(dataset, noise, m, "predicted_lcard"), 2)
-        for m in (method.unedited, method)
-    )
+    before, after = results.before_and_after(dataset, noise, method, "predicted_lcard")
     text = (
         f"A threshold may explain {'this gain' if len(gains) == 1 else f'{len(gains)} gains'}: on "
         f"{dataset}, {method.editor} changes the {metric_name(metric)} of {method.classifier} by "
-        f"{signed(change(dataset, method, metric))}, but also its labels a row from {before} to "
-        f"{after}."
+        f"{signed(change(dataset, method, metric))}, but also its labels a row from "
+        f"{number(before, 2)} to {number(after, 2)}."
     )
     tuned = study.with_threshold(method, "tuned")
-    if tuned is None or math.isnan(left := change(dataset, tuned, metric)):
+    if tuned is None or math.isnan(tuned_change := change(dataset, tuned, metric)):
         if _may_be_surplus(study, dataset, noise):
             return [f"{text} Compare again with a higher number as the threshold."]
         return [f"{text} Compare again with `threshold: tuned`."]
-    return [f"{text} With a tuned threshold, the change is {signed(left)}."]
+    return [f"{text} With a tuned threshold, the change is {signed(tuned_change)}."]
 
 
 def change_by_threshold(study: Analysis, noise: Noise) -> list[str]:
     """For a sweep of ``threshold``, a sentence on each editor's mean change under each value."""
     changes: dict[str, dict[str, list[float]]] = {}
     for pair in study.editing(study.only_dataset, noise):
-        if pair.n and (threshold := study.apart_from_threshold(pair.a)[1]):
+        if threshold := study.apart_from_threshold(pair.a)[1]:
             changes.setdefault(pair.a.editor, {}).setdefault(threshold, []).append(pair.difference)
     parts = [
         f"{editor} {joined((f'{signed(fmean(v))} under {name}' for name, v in by_cut.items()), 5)}"

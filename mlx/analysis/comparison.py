@@ -1,7 +1,8 @@
 """One test of significance: a row of comparisons.csv."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from mlx.analysis.inference import ALPHA
@@ -67,8 +68,40 @@ class Comparison:
         """The significantly better method, if there is one. Every verdict rests on this."""
         return self.favoured if self.p_adjusted < ALPHA else None
 
+    @property
+    def is_better(self) -> bool:
+        """Whether ``a`` is significantly better."""
+        return self.winner == self.a
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether ``a`` is significantly worse."""
+        return self.winner == self.b
+
+    def swapped(self) -> "Comparison":
+        """The same test as seen from ``b``."""
+        return replace(
+            self,
+            a=self.b,
+            b=self.a,
+            mean_a=self.mean_b,
+            mean_b=self.mean_a,
+            difference=-self.difference,
+            ci_low=-self.ci_high,
+            ci_high=-self.ci_low,
+            wins=self.losses,
+            losses=self.wins,
+            favours={"a": "b", "b": "a"}.get(self.favours, ""),
+            statistic=-self.statistic,
+        )
+
     def row(self) -> dict[str, Any]:
         row = vars(self) | {"noise": self.noise.label, "noise_rate": self.noise.rate}
         row["editor_a"], row["classifier_a"] = self.a
         row["editor_b"], row["classifier_b"] = self.b
         return row
+
+
+def count_significant(pairs: Sequence[Comparison]) -> tuple[int, int]:
+    """In how many of the pairs ``a`` is significantly better, and in how many worse."""
+    return sum(pair.is_better for pair in pairs), sum(pair.is_worse for pair in pairs)

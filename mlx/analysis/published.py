@@ -37,11 +37,11 @@ def match_published(results: Results) -> Matching:
     """Find our counterparts of the published rows."""
     matching = Matching([], [], Counter())
     for row in results.run.published:
-        answer = _counterparts(results, row)
-        if not isinstance(answer, str):
-            matching.matches.extend(answer)
-        elif answer != "method":
-            matching.unmatched[answer] += 1
+        matches, obstacle = _counterparts(results, row)
+        if matches:
+            matching.matches.extend(matches)
+        elif obstacle != "method":
+            matching.unmatched[obstacle] += 1
         elif row.metric in results.run.higher_is_better:
             matching.others.append(row)
         else:
@@ -49,32 +49,31 @@ def match_published(results: Results) -> Matching:
     return matching
 
 
-def _counterparts(results: Results, row: PublishedFigure) -> list[Match] | str:
-    """Our runs that match the row, or else the first thing in which all of them differ."""
+def _counterparts(results: Results, row: PublishedFigure) -> tuple[list[Match], str]:
+    """Our runs that match the row and, if there are none, the first thing that differs."""
     dataset = row.dataset
     if dataset not in results.datasets:
-        return "dataset"
+        return [], "dataset"
     about = results.run.datasets[dataset]
     validation = f"{about.folds}-fold" if about.validation == "folds" else about.validation
     if about.holdout:
         validation = "holdout"
     if row.validation not in ("", validation):
-        return "validation"
+        return [], "validation"
     classifiers = _labels(results.run.classifiers, row.classifier)
     editors = _labels(results.run.editors, row.editor) if row.editor else {NONE}
     matches = [
         Match(row, method, outcome)
-        for method in results.methods
+        for method, outcome in results.outcomes_on(dataset, CLEAN).items()
         if method.classifier in classifiers and method.editor in editors
-        if (outcome := results.outcome(dataset, CLEAN, method))
     ]
     if not matches:
-        return "method" if CLEAN in results.noises else "noise setting"
+        return [], "method" if CLEAN in results.noises else "noise setting"
     matches = [match for match in matches if _has_setting(results, match)]
     if not matches:
-        return "setting"
+        return [], "setting"
     scored = [m for m in matches if not math.isnan(m.outcome.means.get(row.metric, math.nan))]
-    return scored or "metric"
+    return scored, "metric"
 
 
 def _labels(methods: dict[str, MethodFacts], name: str) -> set[str]:

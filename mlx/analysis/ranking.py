@@ -24,6 +24,16 @@ class Ranking(NamedTuple):
         means = self.ranks.mean(axis=0).tolist()
         return dict(sorted(zip(self.methods, means, strict=True), key=lambda item: item[1]))
 
+    @property
+    def leader(self) -> Pipeline | None:
+        """The first method with the best average rank."""
+        return next(iter(self.average), None)
+
+    def sharing_rank_with(self, method: Pipeline) -> list[Pipeline]:
+        """The methods that have this one's average rank, itself included."""
+        average = self.average
+        return [other for other, rank in average.items() if rank == average[method]]
+
 
 def score_matrix(results: Results, noise: Noise, metric: str) -> Array:
     """Means of shape (datasets, methods); NaN where jobs failed or the metric is undefined."""

@@ -60,9 +60,11 @@ def _compare(results: Results) -> Iterator[Comparison]:
 
 
 def _pairs(results: Results, methods: Sequence[Pipeline], leader: Pipeline | None) -> Array:
-    """Positions (a, b): all pairs, or with a control or in a sweep those that answer a question.
+    """The positions (a, b) in ``methods`` of the pairs to test.
 
-    In a before-and-after pair a is the edited method, and else it is the later one.
+    With a control or many methods, those are each method against itself unedited, and against its
+    control or else the leader. In a before-and-after pair a is the edited method, and otherwise
+    it is the later one.
     """
     if len(methods) <= ALL_PAIRS_UP_TO and not results.controls:
         chosen = {(a, b) for a in range(len(methods)) for b in range(a)}
@@ -79,7 +81,10 @@ def _pairs(results: Results, methods: Sequence[Pipeline], leader: Pipeline | Non
 def _describe(
     template: Comparison, methods: Sequence[Pipeline], pairs: Array, scores: Array, direction: int
 ) -> tuple[list[Comparison], Array]:
-    """Means, wins and losses from (methods, folds or datasets) scores; and the differences."""
+    """Each pair's means, wins and losses, and the (pairs, folds) differences that a test takes.
+
+    ``scores`` has a row for each method, and a column for each fold or dataset.
+    """
     first, second = scores[pairs[:, 0]], scores[pairs[:, 1]]
     differences = first - second
     paired = ~np.isnan(differences)
@@ -91,48 +96,50 @@ def _describe(
         (gains > TOLERANCE).sum(axis=1),
         (gains < -TOLERANCE).sum(axis=1),
     )
-    about = template.test, template.dataset, template.noise, template.metric
+    setting = template.test, template.dataset, template.noise, template.metric
     comparisons = []
     for (a, b), n, sum_a, sum_b, wins, losses in zip(
         pairs.tolist(), *(column.tolist() for column in columns), strict=True
     ):
-        one = Comparison(*about, methods[a], methods[b], n)
+        pair = Comparison(*setting, methods[a], methods[b], n)
         if n:
-            one.mean_a, one.mean_b, one.difference = sum_a / n, sum_b / n, (sum_a - sum_b) / n
-            one.wins, one.ties, one.losses = wins, n - wins - losses, losses
-            one.favours = _side(direction * one.difference)
-        comparisons.append(one)
+            pair.mean_a, pair.mean_b, pair.difference = sum_a / n, sum_b / n, (sum_a - sum_b) / n
+            pair.wins, pair.ties, pair.losses = wins, n - wins - losses, losses
+            pair.favours = _side(direction * pair.difference)
+        comparisons.append(pair)
     return comparisons, differences
 
 
 def _side(gain: float) -> str:
-    return "" if abs(gain) <= TOLERANCE else "a" if gain > 0 else "b"
+    if abs(gain) <= TOLERANCE:
+        return ""
+    return "a" if gain > 0 else "b"
 
 
 def _adjust(results: Results, comparisons: Sequence[Comparison], n_methods: int) -> None:
-    """Holm's correction in both families. A pair that is in both takes its verdict from one."""
+    """Holm's correction in both families. A pair that is in both takes the later verdict."""
     controls = results.controls
-    tested = [one for one in comparisons if not math.isnan(one.p_value)]
-    editing = [one for one in tested if one.is_editing]
+    tested = [pair for pair in comparisons if not math.isnan(pair.p_value)]
+    editing = [pair for pair in tested if pair.is_editing]
     if controls:
         with_control = set(map(frozenset, controls.items()))
-        main = [one for one in tested if frozenset((one.a, one.b)) in with_control]
+        main = [pair for pair in tested if frozenset((pair.a, pair.b)) in with_control]
         families = [(editing, "p_holm_editing", len(editing)), (main, "p_holm", len(main))]
     else:
         # The best method is picked after seeing the scores, so every pair counts, listed or not.
-        every = max(len(tested), math.comb(n_methods, 2))
-        families = [(tested, "p_holm", every), (editing, "p_holm_editing", len(editing))]
+        n_pairs = max(len(tested), math.comb(n_methods, 2))
+        families = [(tested, "p_holm", n_pairs), (editing, "p_holm_editing", len(editing))]
     # The later family is the narrower question, which was asked before the scores were seen.
     for family, column, size in families:
-        adjusted = inference.holm(np.array([one.p_value for one in family]), size).tolist()
+        adjusted = inference.holm(np.array([pair.p_value for pair in family]), size).tolist()
         needed = _datasets_needed(size)
-        hopeless = all(one.test == "wilcoxon" and one.n < needed for one in family)
-        for one, p_value in zip(family, adjusted, strict=True):
-            setattr(one, column, p_value)
-            one.p_adjusted, one.datasets_needed, one.note = p_value, 0, ""
+        hopeless = all(pair.test == "wilcoxon" and pair.n < needed for pair in family)
+        for pair, p_value in zip(family, adjusted, strict=True):
+            setattr(pair, column, p_value)
+            pair.p_adjusted, pair.datasets_needed, pair.note = p_value, 0, ""
             if hopeless:
-                one.datasets_needed = needed
-                one.note = f"too few datasets: after adjustment a test needs {needed}"
+                pair.datasets_needed = needed
+                pair.note = f"too few datasets: after adjustment a test needs {needed}"
 
 
 def _datasets_needed(family_size: int) -> int:
@@ -141,11 +148,12 @@ def _datasets_needed(family_size: int) -> int:
 
 
 def _within(results: Results, dataset: str, noise: Noise) -> Iterator[Comparison]:
-    outcomes = {m: run for m in results.methods if (run := results.outcome(dataset, noise, m))}
+    """Corrected t-tests on one dataset, for every metric."""
+    outcomes = results.outcomes_on(dataset, noise)
     methods = list(outcomes)
     done = {key: fold for outcome in outcomes.values() for key, fold in outcome.folds.items()}
     # A split that comes up again in a later repeat is no new evidence.
-    folds = {key: done[key] for key in results.distinct_folds(dataset) if key in done}
+    folds = {key: done[key] for key in results.distinct_folds[dataset] if key in done}
     if not folds:
         return
     scores = np.full((len(results.metrics), len(methods), len(folds)), np.nan)
@@ -166,42 +174,43 @@ def _within(results: Results, dataset: str, noise: Noise) -> Iterator[Comparison
         comparisons, differences = _describe(
             template, methods, pairs, by_fold, results.direction(metric)
         )
-        for one in comparisons:
-            if outcomes[one.a].failed or outcomes[one.b].failed:
-                one.note = "not tested: some jobs failed"
-            elif not one.n:
-                one.note = "not tested: a method lacks this metric"
+        for pair in comparisons:
+            if outcomes[pair.a].failed or outcomes[pair.b].failed:
+                pair.note = "not tested: some jobs failed"
+            elif not pair.n:
+                pair.note = "not tested: a method lacks this metric"
             elif one_split:
-                one.note = "a single split: a test needs folds"
-            elif one.n < MIN_FOLDS:
+                pair.note = "a single split: a test needs folds"
+            elif pair.n < MIN_FOLDS:
                 unit = "repeats" if results.run.datasets[dataset].holdout else "folds"
-                one.note = f"too few {unit}: a test needs {MIN_FOLDS}"
-        tested = [i for i, one in enumerate(comparisons) if not one.note]
+                pair.note = f"too few {unit}: a test needs {MIN_FOLDS}"
+        tested = [i for i, pair in enumerate(comparisons) if not pair.note]
         if tested:
             test = inference.corrected_t_test(differences[tested], test_over_train)
             for i, t, p, margin in zip(tested, *(part.tolist() for part in test), strict=True):
-                one = comparisons[i]
-                one.statistic, one.p_value = t, p
-                one.ci_low, one.ci_high = one.difference - margin, one.difference + margin
+                pair = comparisons[i]
+                pair.statistic, pair.p_value = t, p
+                pair.ci_low, pair.ci_high = pair.difference - margin, pair.difference + margin
                 if math.isnan(p):
-                    one.note = "not tested: the difference is the same in every fold"
+                    pair.note = "not tested: the difference is the same in every fold"
             _adjust(results, comparisons, int(np.isfinite(by_fold).any(axis=1).sum()))
         yield from comparisons
 
 
 def _across(results: Results, noise: Noise, metric: str) -> Iterator[Comparison]:
+    """Wilcoxon's, Friedman's and Nemenyi's tests across the datasets."""
     ranking, direction = rank_methods(results, noise, metric), results.direction(metric)
-    pairs = _pairs(results, results.methods, next(iter(ranking.average), None))
+    pairs = _pairs(results, results.methods, ranking.leader)
     scores = score_matrix(results, noise, metric).T
     template = Comparison("wilcoxon", None, noise, metric)
     comparisons, differences = _describe(template, results.methods, pairs, scores, direction)
     family_size = len(results.controls) or math.comb(len(results.methods), 2)
-    for one, by_dataset in zip(comparisons, differences, strict=True):
-        if one.n < MIN_DATASETS:
-            one.note, one.datasets_needed = _TOO_FEW_DATASETS, _datasets_needed(family_size)
+    for pair, by_dataset in zip(comparisons, differences, strict=True):
+        if pair.n < MIN_DATASETS:
+            pair.note, pair.datasets_needed = _TOO_FEW_DATASETS, _datasets_needed(family_size)
         else:
-            one.statistic, one.p_value = inference.wilcoxon(by_dataset[~np.isnan(by_dataset)])
-            one.favours = _side(direction * one.statistic)
+            pair.statistic, pair.p_value = inference.wilcoxon(by_dataset[~np.isnan(by_dataset)])
+            pair.favours = _side(direction * pair.statistic)
     _adjust(results, comparisons, int((np.isfinite(scores).sum(axis=1) >= MIN_DATASETS).sum()))
     yield from comparisons
 
@@ -222,9 +231,9 @@ def _post_hoc(ranking: Ranking, pairs: Sequence[Comparison]) -> Iterator[Compari
     average, n = ranking.average, len(ranking.datasets)
     for pair in pairs:
         if pair.a in average and pair.b in average:
-            one = Comparison("nemenyi", None, pair.noise, pair.metric, pair.a, pair.b, n)
-            one.mean_a, one.mean_b = average[pair.a], average[pair.b]
-            one.difference = one.mean_a - one.mean_b
-            one.favours = _side(-one.difference)
-            one.p_value = inference.nemenyi(round(abs(one.difference), 10), len(average), n)
-            yield one
+            test = Comparison("nemenyi", None, pair.noise, pair.metric, pair.a, pair.b, n)
+            test.mean_a, test.mean_b = average[pair.a], average[pair.b]
+            test.difference = test.mean_a - test.mean_b
+            test.favours = _side(-test.difference)
+            test.p_value = inference.nemenyi(round(abs(test.difference), 10), len(average), n)
+            yield test

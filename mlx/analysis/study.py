@@ -29,9 +29,9 @@ class Analysis:
         self.results, self.comparisons, self.means = results, comparisons, means
         self._rankings: dict[tuple[Noise, str], Ranking] = {}
         self._tests = {
-            (one.dataset, one.noise, one.metric, frozenset((one.a, one.b))): one
-            for one in comparisons
-            if one.test != "nemenyi"
+            (pair.dataset, pair.noise, pair.metric, pair.a, pair.b): pair
+            for pair in comparisons
+            if pair.test != "nemenyi"
         }
 
     def led_by(self, metric: str) -> "Analysis":
@@ -54,19 +54,22 @@ class Analysis:
     @cached_property
     def tests_made(self) -> set[str]:
         """The tests of pairs that gave a p-value somewhere."""
-        return {one.test for one in self.comparisons if one.is_tested}
+        return {pair.test for pair in self.comparisons if pair.is_tested}
 
     @cached_property
     def complete_datasets(self) -> list[str]:
         """The datasets that are ranked under every noise setting, whose means compare."""
-        ranked = [self.ranking(noise).datasets for noise in self.results.noises]
-        return [name for name in self.results.datasets if all(name in r for r in ranked if r)]
+        datasets = self.results.datasets
+        for noise in self.results.noises:
+            if ranked := self.ranking(noise).datasets:
+                datasets = [name for name in datasets if name in ranked]
+        return datasets
 
     @cached_property
     def main_noises(self) -> list[Noise]:
         """The first noise setting, which is clean labels if there are any, and the heaviest.
 
-        That is chosen among those that the most datasets have, since each may have its own.
+        The heaviest is chosen among those that the most datasets have, since each may have its own.
         """
         results = self.results
 
@@ -82,8 +85,8 @@ class Analysis:
         """The metrics worth a table, the leading one first."""
         results = self.results
         hidden = set() if self.multilabel else _SAME_AS_ACCURACY - {results.metric}
-        shown = [metric for metric in results.metrics if metric not in hidden]
-        return sorted(shown, key=lambda metric: metric != results.metric)
+        metrics = [metric for metric in results.metrics if metric not in hidden]
+        return sorted(metrics, key=lambda metric: metric != results.metric)
 
     @cached_property
     def multilabel(self) -> bool:
@@ -98,7 +101,7 @@ class Analysis:
 
     @property
     def only_dataset(self) -> str | None:
-        """What to give as ``dataset`` for the tests of the study as a whole."""
+        """The dataset, if there is just one. So ``pair`` takes this for the study as a whole."""
         return self.results.datasets[0] if len(self.results.datasets) == 1 else None
 
     def only_dataset_under(self, noise: Noise) -> str | None:
@@ -113,23 +116,33 @@ class Analysis:
         return self._rankings[key]
 
     def pair(
-        self, dataset: str | None, noise: Noise, one: Pipeline, other: Pipeline, metric: str = ""
+        self, dataset: str | None, noise: Noise, a: Pipeline, b: Pipeline, metric: str = ""
     ) -> Comparison | None:
-        """The test within ``dataset``, or across all of them for None."""
-        metric = metric or self.results.metric
-        return self._tests.get((dataset, noise, metric, frozenset((one, other))))
+        """The test of ``a`` against ``b`` within ``dataset``, or across all datasets for None."""
+        setting = dataset, noise, metric or self.results.metric
+        if pair := self._tests.get((*setting, a, b)):
+            return pair
+        opposite = self._tests.get((*setting, b, a))
+        return opposite.swapped() if opposite else None
 
-    def editing(self, dataset: str | None, noise: Noise, metric: str = "") -> list[Comparison]:
-        """Each classifier after editing (a) against itself before (b)."""
-        pairs = (self.pair(dataset, noise, m, m.unedited, metric) for m in self.edited)
-        return [pair for pair in pairs if pair]
+    def editing(self, dataset: str | None, noise: Noise) -> list[Comparison]:
+        """Each classifier after editing (a) against itself before (b), where both have scores."""
+        pairs = (self.pair(dataset, noise, method, method.unedited) for method in self.edited)
+        return [pair for pair in pairs if pair and pair.n]
 
     def with_control(
         self, dataset: str | None, noise: Noise, method: Pipeline, metric: str = ""
     ) -> Comparison | None:
-        """The test of a method against its control."""
+        """The test of a method (a) against its control (b)."""
         control = self.results.controls.get(method)
-        return control and self.pair(dataset, noise, method, control, metric)
+        return self.pair(dataset, noise, method, control, metric) if control else None
+
+    def rivals(self, noise: Noise) -> dict[Pipeline, Pipeline]:
+        """What the standings test each method against: its control, or else the leader."""
+        if self.results.controls:
+            return self.results.controls
+        leader = self.ranking(noise).leader
+        return {method: leader for method in self.results.methods if leader and method != leader}
 
     def friedman(self, noise: Noise) -> Comparison | None:
         """The test of whether any methods differ in rank on the leading metric."""
@@ -138,19 +151,19 @@ class Analysis:
     def outranked(self, noise: Noise, method: Pipeline) -> list[Pipeline]:
         """The methods that Nemenyi's test puts behind this one on the leading metric."""
         return [
-            one.b if one.a == method else one.a
-            for one in self.comparisons
-            if (one.test, one.noise, one.metric) == ("nemenyi", noise, self.results.metric)
-            if one.p_value < ALPHA and one.favoured == method
+            pair.b if pair.a == method else pair.a
+            for pair in self.comparisons
+            if (pair.test, pair.noise, pair.metric) == ("nemenyi", noise, self.results.metric)
+            if pair.p_value < ALPHA and pair.favoured == method
         ]
 
-    def beats(self, dataset: str | None, noise: Noise, one: Pipeline, other: Pipeline) -> bool:
-        """Whether ``one`` is significantly better on the leading metric."""
-        pair = self.pair(dataset, noise, one, other)
-        return pair is not None and pair.winner == one
+    def beats(self, dataset: str | None, noise: Noise, a: Pipeline, b: Pipeline) -> bool:
+        """Whether ``a`` is significantly better on the leading metric."""
+        pair = self.pair(dataset, noise, a, b)
+        return pair is not None and pair.is_better
 
     def apart_from_threshold(self, method: Pipeline) -> tuple[Pipeline, str]:
-        """The method without a swept threshold in its name, and that threshold or nothing."""
+        """The method without a swept threshold in its name, and that threshold ("" if unswept)."""
         about = self.results.run.classifiers[method.classifier]
         if "threshold" not in about.swept:
             return method, ""
@@ -181,18 +194,18 @@ class Analysis:
         if about.validation == "split":
             return "one train/test split"
         kind = {"group": " by group", "time": " in time order"}.get(about.validation, "")
+        splits = f"{about.folds} folds{kind}"
         if about.holdout:
             shares = f"{100 * (1 - about.holdout):g}/{100 * about.holdout:g}"
             if about.repeats == 1:
                 return f"one {shares} split{kind}"
-            distinct = len(self.results.distinct_folds(dataset))
-            repeated = f" ({distinct} distinct)" if distinct < about.repeats else ""
-            return f"{about.repeats} random {shares} splits{kind}{repeated}"
-        if about.repeats == 1:
-            return f"{about.folds} folds{kind}"
-        distinct = len(self.results.distinct_folds(dataset))
-        repeated = f" ({distinct} distinct)" if 0 < distinct < about.repeats * about.folds else ""
-        return f"{about.repeats} × {about.folds} folds{kind}{repeated}"
+            splits, planned = f"{about.repeats} random {shares} splits{kind}", about.repeats
+        elif about.repeats == 1:
+            return splits
+        else:
+            splits, planned = f"{about.repeats} × {splits}", about.repeats * about.folds
+        distinct = len(self.results.distinct_folds[dataset])
+        return f"{splits} ({distinct} distinct)" if 0 < distinct < planned else splits
 
     def protocol(self, dataset: str) -> str:
         """How a dataset was divided, and what it is scored against if that is not its labels."""
@@ -223,8 +236,8 @@ class Analysis:
 
     def noise_title(self, noise: Noise, dataset: str | None = None) -> str:
         """The noise that was asked for, with what it really changed."""
-        real = self.corrupted(noise, dataset)
-        return f"{noise} ({real} of rows changed)" if real else str(noise)
+        share = self.corrupted(noise, dataset)
+        return f"{noise} ({share} of rows changed)" if share else str(noise)
 
     @cached_property
     def scoring(self) -> str:

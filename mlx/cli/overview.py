@@ -4,23 +4,24 @@ import math
 import re
 import textwrap
 from collections import Counter
+from collections.abc import Iterable
 from itertools import groupby, zip_longest
-from statistics import fmean
 from typing import Any
 
 import click
 from rich.text import Text
 
 from mlx.analysis.cautions import too_few_labels
-from mlx.analysis.comparison import Comparison
+from mlx.analysis.comparison import Comparison, count_significant
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import counted, joined, shortened
 from mlx.cli.studies import print_warning
 from mlx.cli.terminal import notice, plain, print_table
 from mlx.metrics.table import TABLE
-from mlx.results.reading import CLEAN, Noise, Pipeline, Summary
+from mlx.results.reading import CLEAN, Noise, Pipeline, Results, Summary
 
 Row = dict[str, Any]
+_WIDTH = 80
 _MOST_FAILURES = 12
 _MOST_RANKED = 12
 _MOST_ROWS = 20  # Of one table. With more methods, sweeps are shown by their means.
@@ -34,7 +35,7 @@ _SHARES = {"removed": "removed", "added": "added", "errors_found": "found"}
 
 def print_overview(study: Analysis) -> None:
     """Print the scores on each dataset and noise setting, then the ranking across datasets."""
-    if study.means and (study.results.control_is_swept or study.results.methods[_MOST_ROWS:]):
+    if study.means and (study.results.control_is_swept or len(study.results.methods) > _MOST_ROWS):
         _say(f"Each sweep is shown as its {study.mean_over}; summary.csv has every setting.")
         click.echo()
         study = study.means
@@ -55,19 +56,23 @@ def print_overview(study: Analysis) -> None:
 
 
 def _say(text: str) -> None:
-    click.echo(textwrap.fill(plain(text), 80, break_on_hyphens=False))
+    click.echo(textwrap.fill(plain(text), _WIDTH, break_on_hyphens=False))
 
 
 def _heading(metric: str) -> str:
     return TABLE[metric].heading if metric in TABLE else shortened(metric, 14)
 
 
-def _figure(outcome: Summary, metric: str, leading: bool = False) -> str:
+def _mean_cell(outcome: Summary, metric: str) -> str:
+    mean = outcome.means[metric]
+    return "-" if math.isnan(mean) else f"{mean:.3f}"
+
+
+def _leading_cell(outcome: Summary, metric: str) -> str:
+    """The mean with its deviation, marked if jobs failed."""
     mean, deviation = outcome.means[metric], outcome.stds[metric]
     if math.isnan(mean):
-        return "failed" if outcome.failed and leading else "-"
-    if not leading:
-        return f"{mean:.3f}"
+        return "failed" if outcome.failed else "-"
     text = f"{mean:.3f}" if math.isnan(deviation) else f"{mean:.3f}±{deviation:.3f}"
     return f"{text}!" if outcome.failed else text
 
@@ -83,15 +88,14 @@ def _pair(
     return pair if pair and pair.n else None
 
 
-def _effect(pair: Comparison | None, method: Pipeline) -> Text:
-    """The method's lead in a pair. It is called better or worse only if the test says so."""
+def _effect(pair: Comparison | None) -> Text:
+    """The lead of ``pair.a``. It is called better or worse only if the test says so."""
     if pair is None:
         return Text("")
-    change = pair.difference if pair.a == method else -pair.difference
     if pair.winner is None:
-        return Text(f"{change:+z.3f}", justify="left")
-    word, colour = ("better*", "green") if pair.winner == method else ("worse*", "red")
-    return Text(f"{change:+.3f} {word}", style=f"bold {colour}", justify="left")
+        return Text(f"{pair.difference:+z.3f}", justify="left")
+    word, colour = ("better*", "green") if pair.is_better else ("worse*", "red")
+    return Text(f"{pair.difference:+.3f} {word}", style=f"bold {colour}", justify="left")
 
 
 def _name_cells(methods: list[Pipeline]) -> list[list[str]]:
@@ -103,53 +107,54 @@ def _name_cells(methods: list[Pipeline]) -> list[list[str]]:
     for classifier, group in groupby(methods, lambda method: method.classifier):
         editors = [method.editor.replace("(", bracket, 1) for method in group]
         lines = [classifier.replace("(", bracket, 1)]
-        if must_fold and editors[1:]:
+        if must_fold and len(editors) > 1:
             lines = re.split(r"(?=\()", classifier, maxsplit=1)
         cells += map(list, zip_longest(lines, editors, fillvalue=""))
     return cells
 
 
-def _print_scores(study: Analysis, dataset: str, noise: Noise) -> None:
-    results, metric = study.results, study.results.metric
-    outcomes = {m: one for m in results.methods if (one := results.outcome(dataset, noise, m))}
-    edited = any(method.edited for method in results.methods)
-    names = ["classifier", "editor"] if edited else ["classifier"]
-    shares = [name for name in _SHARES if any(o.means[name] > 0 for o in outcomes.values())]
-    effect = ["vs control"] if results.controls else ["by editing"] if edited else []
+def _other_metrics(results: Results, dataset: str, outcomes: Iterable[Summary]) -> list[str]:
+    """The metrics to show beside the leading one, the most telling first."""
     # Average precision ranks a row's labels, which with two classes only repeats accuracy.
     ranking = "macro_auc" if results.is_two_class(dataset) else "average_precision"
     wanted = (ranking, "macro_f1", "hamming_loss")
-    measured = [outcome.means for outcome in outcomes.values()]
-    if any(math.isnan(one[ranking]) and not math.isnan(one["p_at_1"]) for one in measured):
+    # With many labels only each row's best scores are kept.
+    if any(math.isnan(o.means[ranking]) and not math.isnan(o.means["p_at_1"]) for o in outcomes):
         wanted = ("p_at_1", "p_at_5", "psp_at_5")
-    others = [name for name in wanted if name != metric]
+    return [name for name in wanted if name != results.metric and name in results.metrics]
+
+
+def _print_scores(study: Analysis, dataset: str, noise: Noise) -> None:
+    results, metric = study.results, study.results.metric
+    outcomes = results.outcomes_on(dataset, noise)
+    names, effect = ["classifier"], []
+    if any(method.edited for method in results.methods):
+        names, effect = ["classifier", "editor"], ["by editing"]
+    if results.controls:
+        effect = ["vs control"]
+    shares = [name for name in _SHARES if any(o.means[name] > 0 for o in outcomes.values())]
     room = max(_OTHER_COLUMNS - len(shares) - len(effect), 0)
-    others = [name for name in others if name in results.metrics][:room]
+    others = _other_metrics(results, dataset, outcomes.values())[:room]
 
     rows = []
     for cells, (method, outcome) in zip(_name_cells(list(outcomes)), outcomes.items(), strict=True):
         edits = [outcome.means[name] if method.edited else math.nan for name in shares]
-        rows.append(
-            [
-                *cells[: len(names)],
-                *("" if math.isnan(share) else f"{share:.0%}" for share in edits),
-                _figure(outcome, metric, leading=True),
-                *(_effect(_pair(study, dataset, noise, method), method) for _ in effect),
-                *(_figure(outcome, other) for other in others),
-            ]
-        )
+        row: list[str | Text] = [*cells[: len(names)]]
+        row += ["" if math.isnan(share) else f"{share:.0%}" for share in edits]
+        row.append(_leading_cell(outcome, metric))
+        if effect:
+            row.append(_effect(_pair(study, dataset, noise, method)))
+        rows.append(row + [_mean_cell(outcome, other) for other in others])
     header = [*names, *(_SHARES[name] for name in shares), _heading(metric), *effect]
-    print_table([*header, *map(_heading, others)], rows, len(names), _title(study, dataset, noise))
+    title = f"{dataset}: {study.protocol(dataset)}"
+    if noise != CLEAN:
+        title += f", {study.noise_title(noise, dataset)}"
+    print_table([*header, *map(_heading, others)], rows, len(names), title)
     if results.run.datasets[dataset].gold:
         _print_detection(study, outcomes)
     if noise == results.first_noise(dataset):
         _print_members(study, dataset)
     click.echo()
-
-
-def _title(study: Analysis, dataset: str, noise: Noise) -> str:
-    title = f"{dataset}: {study.protocol(dataset)}"
-    return title if noise == CLEAN else f"{title}, {study.noise_title(noise, dataset)}"
 
 
 def _print_detection(study: Analysis, outcomes: dict[Pipeline, Summary]) -> None:
@@ -173,28 +178,23 @@ def _print_members(study: Analysis, dataset: str) -> None:
 
 def _print_tally(study: Analysis) -> None:
     results = study.results
-    pairs = [
-        (method, pair)
-        for dataset, noise, method in results.outcomes
-        if (pair := _pair(study, dataset, noise, method))
-    ]
+    pairs = [pair for key in results.outcomes if (pair := _pair(study, *key))]
     if not pairs:
         return
-    tested = [(method, pair) for method, pair in pairs if pair.is_tested]
-    what = f"the control {results.run.control}" if results.controls else "no editing"
+    tested = [pair for pair in pairs if pair.is_tested]
+    baseline = f"the control {results.run.control}" if results.controls else "no editing"
     if not tested:
-        note = pairs[0][1].note.removeprefix("not tested: ")
-        _say(f"No difference from {what} is tested on a single dataset ({note}).")
+        reason = pairs[0].note.removeprefix("not tested: ")
+        _say(f"No difference from {baseline} is tested on a single dataset ({reason}).")
         return
-    wins = [pair.winner == method for method, pair in tested if pair.winner]
     n_untested = len(pairs) - len(tested)
     untested = f", and {n_untested} could not be tested" if n_untested else ""
-    counts = {"gain": sum(wins), "loss": wins.count(False)}
+    counts = dict(zip(("gain", "loss"), count_significant(tested), strict=True))
     changes = " and ".join(f"a significant {kind} in {n}" for kind, n in counts.items() if n)
-    key = "* marks adjusted p < 0.05; the other differences" if wins else "The differences"
+    key = "* marks adjusted p < 0.05; the other differences" if changes else "The differences"
     whose = "the other methods' " if results.controls else ""
     _say(
-        f"Against {what}, {whose}{_heading(results.metric)} has "
+        f"Against {baseline}, {whose}{_heading(results.metric)} has "
         f"{changes or 'no significant change in any'} of {len(tested)} tested "
         f"comparisons{untested}. {key} could be chance."
     )
@@ -204,30 +204,29 @@ def _print_ranking(study: Analysis, noise: Noise) -> None:
     results, ranking = study.results, study.ranking(noise)
     if len(ranking.datasets) < 2 or len(ranking.methods) < 2:
         return
-    leader = next(iter(ranking.average))
-    rivals = results.controls or dict.fromkeys(ranking.methods, leader)
-    pairs = {m: study.pair(None, noise, m, rivals.get(m, m)) for m in ranking.methods}
+    pairs = {m: study.pair(None, noise, m, rival) for m, rival in study.rivals(noise).items()}
     rows = []
     for position, (method, rank) in enumerate(ranking.average.items()):
         if position < _MOST_RANKED or method in results.controls.values():
-            mean = fmean(results.score(d, noise, method, results.metric) for d in ranking.datasets)
-            rows.append([method, f"{rank:.2f}", f"{mean:.3f}", _effect(pairs[method], method)])
+            mean = results.mean_score(ranking.datasets, noise, method)
+            rows.append([method, f"{rank:.2f}", f"{mean:.3f}", _effect(pairs.get(method))])
     title = f"Ranking on {_heading(results.metric)} over {len(ranking.datasets)} datasets"
     title += study.with_noise(noise)
-    if len(rows) < len(pairs):
-        title += f" ({len(rows)} of {len(pairs)} methods)"
+    if len(rows) < len(ranking.methods):
+        title += f" ({len(rows)} of {len(ranking.methods)} methods)"
     against = "vs control" if results.controls else "vs first"
     click.echo()
     print_table(["method", "mean rank", "mean score", against], rows, title=title)
-    tests = [pair for pair in pairs.values() if pair]
+    tests = [pair for method in ranking.methods if (pair := pairs.get(method))]
     if any(pair.winner for pair in tests):
         _say("* marks adjusted p < 0.05 in Wilcoxon's test across datasets.")
-    elif needed := max((pair.datasets_needed for pair in tests), default=0):
+        return
+    if needed := max((pair.datasets_needed for pair in tests), default=0):
         _say(f"The datasets are too few for Wilcoxon's test; that takes at least {needed}.")
     else:
         _say("Wilcoxon's test, Holm-adjusted, finds no significant difference across datasets.")
-    if not any(pair.winner for pair in tests) and (behind := study.outranked(noise, leader)):
-        _say(f"Nemenyi's test of the ranks puts {leader} ahead of {joined(behind)}.")
+    if ranking.leader and (behind := study.outranked(noise, ranking.leader)):
+        _say(f"Nemenyi's test of the ranks puts {ranking.leader} ahead of {joined(behind)}.")
 
 
 def print_problems(run: Row, told: list[Row]) -> None:

@@ -94,7 +94,7 @@ def weakest_labels(study: Analysis) -> ReportTable:
     results, noise = study.results, study.results.noises[0]
     most = 10 if study.only_dataset else 3
     columns = {"Precision": "precision", "Recall": "recall", "F1": "f1"}
-    if any(not math.isnan(one.roc_auc) for labels in results.labels.values() for one in labels):
+    if any(not math.isnan(row.roc_auc) for rows in results.labels.values() for row in rows):
         columns |= {"ROC area": "roc_auc", "PR area": "pr_auc"}
     blocks = []
     for dataset in results.datasets:
@@ -107,11 +107,11 @@ def weakest_labels(study: Analysis) -> ReportTable:
             )
             rows = [
                 [
-                    Cell(one.label),
-                    *(Cell(number(getattr(one, name))) for name in columns.values()),
-                    Cell(number(one.support, 0)),
+                    Cell(label.label),
+                    *(Cell(number(getattr(label, name))) for name in columns.values()),
+                    Cell(number(label.support, 0)),
                 ]
-                for one in weakest[:most]
+                for label in weakest[:most]
             ]
             heading = f"{dataset}, with {method} ({len(rows)} of {counted(len(weakest), 'label')})"
             blocks.append(Block(heading, rows))
@@ -169,10 +169,12 @@ def published_others(study: Analysis, figures: list[PublishedFigure]) -> ReportT
         rows = blocks.setdefault(source, [])
         for name, cells in by_method.items():
             rows.append([Cell(dataset), Cell(name), *(cells.get(m, Cell("")) for m in metrics)])
-        given = {metric for cells in by_method.values() for metric in cells}
+        printed = {metric for cells in by_method.values() for metric in cells}
         for method in best_methods(results, dataset, CLEAN, results.metric)[:1]:
             outcome = results.outcome(dataset, CLEAN, method)
-            ours = (score_cell(outcome, m, best=True) if m in given else Cell("") for m in metrics)
+            ours = (
+                score_cell(outcome, m, best=True) if m in printed else Cell("") for m in metrics
+            )
             rows.append([Cell(dataset), Cell(f"This study: {method}", bold=True), *ours])
     protocols = " or ".join(dict.fromkeys(study.validation(name) for _, name in grouped))
     return ReportTable(
@@ -198,6 +200,7 @@ def _published_cell(row: PublishedFigure) -> Cell:
 
 
 def _printed_digits(row: PublishedFigure) -> int:
+    """Four decimals if the source gives more than three."""
     return 4 if abs(round(row.value, 3) - row.value) > 1e-9 else 3
 
 
@@ -205,7 +208,7 @@ def unmatched_note(unmatched: Counter[str]) -> str:
     """How many published figures match no run, and why."""
     if not unmatched:
         return ""
-    reasons = ", ".join(f"{count} with another {what}" for what, count in unmatched.most_common())
+    reasons = ", ".join(f"{count} with another {fact}" for fact, count in unmatched.most_common())
     return f"Published figures that match no run of this study: {reasons}."
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from statistics import fmean
 
 from mlx.analysis.comparison import Comparison
 from mlx.analysis.study import Analysis
@@ -41,11 +40,13 @@ def _editing_blocks(
 
 def _note(study: Analysis, pairs: list[Comparison | None]) -> str:
     controls = study.results.controls
-    shared = any(
+    includes_control = any(
         controls.get(m) == m.unedited or controls.get(m.unedited) == m for m in study.edited
     )
-    control = " A pair with the control keeps the p-value of the standings." if shared else ""
-    return f"{control}{tests_note(pairs)} {study.scoring}"
+    note = f"{tests_note(pairs)} {study.scoring}"
+    if includes_control:
+        return f" A pair with the control keeps the p-value of the standings.{note}"
+    return note
 
 
 def before_and_after(study: Analysis) -> ReportTable:
@@ -53,25 +54,25 @@ def before_and_after(study: Analysis) -> ReportTable:
     results, metric = study.results, study.results.metric
     digits = decimals(study, metric)
     outcomes = results.outcomes.values()
-    shares = [name for name in _SHARES if any(one.means[name] > 0 for one in outcomes)]
+    shares = [name for name in _SHARES if any(outcome.means[name] > 0 for outcome in outcomes)]
     counts_labels = results.has("predicted_lcard") and study.multilabel
-    shown: list[Comparison | None] = []
+    pairs: list[Comparison | None] = []
 
     def cells(dataset: str, noise: Noise, method: Pipeline) -> list[Cell]:
         after = results.outcome(dataset, noise, method)
-        shown.append(pair := study.pair(dataset, noise, method, method.unedited))
+        pair = study.pair(dataset, noise, method, method.unedited)
+        pairs.append(pair)
+        change, _, p_value = against(pair, digits)
         effects = [percent(after.means[name] if after else math.nan) for name in shares]
         if counts_labels:
-            sizes = (
-                results.score(dataset, noise, m, "predicted_lcard")
-                for m in (method.unedited, method)
-            )
+            sizes = results.before_and_after(dataset, noise, method, "predicted_lcard")
             effects.append(" to ".join(number(size, 2) for size in sizes))
         return [
             *map(Cell, effects),
             score_cell(results.outcome(dataset, noise, method.unedited), metric, digits=digits),
             score_cell(after, metric, digits=digits),
-            *against(pair, method, digits)[::2],
+            change,
+            p_value,
         ]
 
     blocks = _editing_blocks(study, cells)
@@ -90,7 +91,7 @@ def before_and_after(study: Analysis) -> ReportTable:
         ],
         blocks,
         f"{spread_note(study)}. The p-value is of the corrected t-test, Holm-adjusted for the "
-        "before-and-after pairs of a dataset and noise setting." + _note(study, shown),
+        "before-and-after pairs of a dataset and noise setting." + _note(study, pairs),
         text_columns=2,
     )
 
@@ -101,7 +102,7 @@ def editing_changes(study: Analysis) -> ReportTable:
 
     def cells(dataset: str, noise: Noise, method: Pipeline) -> list[Cell]:
         pairs = {m: study.pair(dataset, noise, method, method.unedited, m) for m in digits}
-        return [against(pairs[m], method, digits[m])[0] for m in digits]
+        return [against(pairs[m], digits[m])[0] for m in digits]
 
     return ReportTable(
         "editing_metrics",
@@ -121,14 +122,15 @@ def editing_overall(study: Analysis) -> ReportTable | None:
     if study.only_dataset:
         return None
     digits = decimals(study, results.metric)
-    blocks, shown = [], []
+    blocks, pairs = [], []
     for noise in results.noises:
         rows = []
         for method in study.edited:
-            shown.append(pair := study.pair(None, noise, method, method.unedited))
+            pair = study.pair(None, noise, method, method.unedited)
+            pairs.append(pair)
             means = (pair.mean_b, pair.mean_a) if pair else (math.nan, math.nan)
             cells = [method.classifier, method.editor, *(number(mean, digits) for mean in means)]
-            rows.append([*map(Cell, cells), *against(pair, method, digits)])
+            rows.append([*map(Cell, cells), *against(pair, digits)])
         blocks.append(Block(noise_heading(study, noise), rows))
     return ReportTable(
         "editing_overall",
@@ -136,7 +138,7 @@ def editing_overall(study: Analysis) -> ReportTable | None:
         ["Classifier", "Editor", "Before", "After", "Mean change", "Wins/ties/losses", "p"],
         blocks,
         "Means over datasets. A win is a dataset on which editing is ahead. The p-value is of "
-        "Wilcoxon's test, Holm-adjusted for the rows of a noise setting." + _note(study, shown),
+        "Wilcoxon's test, Holm-adjusted for the rows of a noise setting." + _note(study, pairs),
         text_columns=2,
     )
 
@@ -147,20 +149,14 @@ def by_noise(study: Analysis) -> ReportTable | None:
     if len(results.noises) < 2 or not datasets:
         return None
     digits = decimals(study, metric)
-
-    def cell(noise: Noise, method: Pipeline) -> Cell:
-        return Cell(
-            number(fmean(results.score(d, noise, method, metric) for d in datasets), digits)
-        )
-
-    rows = [
-        [Cell(method.classifier), Cell(method.editor), *(cell(n, method) for n in results.noises)]
-        for method in results.methods
-    ]
-    real = [Cell(study.corrupted(noise)) for noise in results.noises]
-    totals = [[Cell("Rows really changed"), Cell(""), *real]] if any(c.text for c in real) else []
+    rows = []
+    for method in results.methods:
+        means = (number(results.mean_score(datasets, n, method), digits) for n in results.noises)
+        rows.append(list(map(Cell, (method.classifier, method.editor, *means))))
+    shares = [study.corrupted(noise) for noise in results.noises]
+    totals = [list(map(Cell, ("Rows really changed", "", *shares)))] if any(shares) else []
     header = ["No noise" if n == CLEAN else str(n).removesuffix(" noise") for n in results.noises]
-    over = f"{len(datasets)} datasets" if datasets[1:] else f"the folds of {datasets[0]}"
+    over = f"{len(datasets)} datasets" if len(datasets) > 1 else f"the folds of {datasets[0]}"
     return ReportTable(
         "noise",
         f"{study.heading()} by noise setting",

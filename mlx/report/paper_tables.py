@@ -60,7 +60,7 @@ def run_times(study: Analysis) -> ReportTable | None:
     datasets = results.datasets
     cells = {method: [cell(name, method) for name in datasets] for method in results.methods}
     rows = [[Cell(str(method)), *row] for method, row in cells.items()]
-    known = [one.text != MISSING for row in cells.values() for one in row]
+    known = [time.text != MISSING for row in cells.values() for time in row]
     if not any(known):
         return None
     note = (

@@ -3,8 +3,9 @@
 import math
 import re
 from dataclasses import replace
+from itertools import product
 
-from mlx.analysis.comparison import Comparison
+from mlx.analysis.comparison import Comparison, count_significant
 from mlx.analysis.ranking import best_methods
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import (
@@ -29,11 +30,12 @@ from mlx.report.table import (
     Cell,
     ReportTable,
 )
-from mlx.results.reading import Noise, Pipeline, Summary
+from mlx.results.reading import Noise, Summary
 
 _MOST_METHOD_COLUMNS = 6
 _MOST_COLUMNS_WITH_CONTROL = 12
 _SMALL_SCORE = 0.03
+_WILCOXON_ROW = "Wilcoxon's p"
 
 
 def score_cell(outcome: Summary | None, metric: str, best: bool = False, digits: int = 3) -> Cell:
@@ -53,16 +55,16 @@ def noise_heading(study: Analysis, noise: Noise) -> str:
 
 
 def decimals(study: Analysis, metric: str) -> int:
-    """More than three where those would leave one or two figures, as with many labels."""
-    means = [one.means[metric] for one in study.results.outcomes.values() if one.means[metric] > 0]
+    """How many decimals a metric gets: three, or more for small scores, as with many labels."""
+    outcomes = study.results.outcomes.values()
+    means = [outcome.means[metric] for outcome in outcomes if outcome.means[metric] > 0]
     is_small = min(means, default=1) < _SMALL_SCORE
     return max(4, decimals_for(max(means))) if is_small else 3
 
 
 def spread_note(study: Analysis) -> str:
     """What the figures of a score cell are."""
-    folded = any(len(outcome.folds) > 1 for outcome in study.results.outcomes.values())
-    return WITH_DEVIATIONS if folded else "Scores on the test rows"
+    return WITH_DEVIATIONS if study.results.has_folds else "Scores on the test rows"
 
 
 def _score_cells(
@@ -70,19 +72,20 @@ def _score_cells(
 ) -> list[Cell]:
     """A cell for each method."""
     results = study.results
-    best = best_methods(results, dataset, noise, metric) if results.methods[1:] else []
+    best = best_methods(results, dataset, noise, metric) if len(results.methods) > 1 else []
     cells = []
     for method in results.methods:
         cell = score_cell(results.outcome(dataset, noise, method), metric, method in best, digits)
-        mark = _control_mark(study.with_control(dataset, noise, method, metric), method)
-        cells.append(replace(cell, mark=cell.mark or mark))
+        pair = study.with_control(dataset, noise, method, metric)
+        cells.append(replace(cell, mark=cell.mark or _mark(pair, CONTROL_LOSES, CONTROL_WINS)))
     return cells
 
 
-def _control_mark(pair: Comparison | None, method: Pipeline) -> str:
+def _mark(pair: Comparison | None, if_better: str, if_worse: str) -> str:
+    """The mark for a significant difference, by how ``pair.a`` fares."""
     if pair is None or pair.winner is None:
         return ""
-    return CONTROL_LOSES if pair.winner == method else CONTROL_WINS
+    return if_better if pair.is_better else if_worse
 
 
 def _rank_cells(study: Analysis, noise: Noise, metric: str) -> list[Cell]:
@@ -93,10 +96,22 @@ def _rank_cells(study: Analysis, noise: Noise, metric: str) -> list[Cell]:
     return [Cell(number(rank, 2), bold=rank == best) for rank in ranks]
 
 
+def _overall_cells(study: Analysis, noise: Noise, metric: str) -> list[Cell]:
+    """For each method its score on the only dataset, or else its average rank."""
+    if study.only_dataset:
+        return _score_cells(study, study.only_dataset, noise, metric, decimals(study, metric))
+    return _rank_cells(study, noise, metric)
+
+
 def _by_method(study: Analysis, noise: Noise, columns: list[list[Cell]]) -> Block:
+    """A block with a row for each method."""
     names = [Cell(str(method)) for method in study.results.methods]
     rows = [list(row) for row in zip(names, *columns, strict=True)]
     return Block(noise_heading(study, noise), rows)
+
+
+def _named_rows(cells: dict[str, list[Cell]]) -> list[list[Cell]]:
+    return [[Cell(name), *row] for name, row in cells.items()]
 
 
 def metric_table(study: Analysis, metric: str) -> ReportTable:
@@ -105,11 +120,11 @@ def metric_table(study: Analysis, metric: str) -> ReportTable:
     datasets = _defined_on(study, metric)
     ranked = len(datasets) > 1 and len(methods) > 1
     most = _MOST_COLUMNS_WITH_CONTROL if results.controls else _MOST_METHOD_COLUMNS
-    transposed = len(methods) > max(most if datasets[1:] else 0, len(datasets))
+    transposed = len(methods) > max(most if len(datasets) > 1 else 0, len(datasets))
     blocks, totals = [], {}
     for noise in results.noises:
-        here = [name for name in datasets if transposed or name in results.datasets_under(noise)]
-        scores = {name: _score_cells(study, name, noise, metric, digits) for name in here}
+        names = [name for name in datasets if transposed or name in results.datasets_under(noise)]
+        scores = {name: _score_cells(study, name, noise, metric, digits) for name in names}
         if ranked:
             totals = {"Average rank": _rank_cells(study, noise, metric)}
         if ranked and results.controls:
@@ -120,14 +135,14 @@ def metric_table(study: Analysis, metric: str) -> ReportTable:
         if transposed:
             blocks.append(_by_method(study, noise, [*scores.values(), *totals.values()]))
         else:
-            rows, last = ([[Cell(key), *part[key]] for key in part] for part in (scores, totals))
-            blocks.append(Block(noise_heading(study, noise), rows, last))
+            heading = noise_heading(study, noise)
+            blocks.append(Block(heading, _named_rows(scores), _named_rows(totals)))
     header = ["Method", *datasets, *totals] if transposed else ["Dataset", *map(str, methods)]
-    note = f"{spread_note(study)}{'; the best is in bold' if methods[1:] else ''}."
+    note = f"{spread_note(study)}{'; the best is in bold' if len(methods) > 1 else ''}."
     if ranked:
         note += _ranked_over(study, metric)
     note += _control_note(study, ranked)
-    if "Wilcoxon's p" in totals:
+    if _WILCOXON_ROW in totals:
         pairs = [(noise, method) for noise in results.noises for method in results.controls]
         note += " Wilcoxon's p is Holm-adjusted."
         note += tests_note([study.with_control(None, *pair, metric) for pair in pairs])
@@ -139,7 +154,7 @@ def metric_table(study: Analysis, metric: str) -> ReportTable:
 
 
 def table_name(study: Analysis, metric: str) -> str:
-    """The name of a metric's files. That of a user's own must not be another table's, or a path."""
+    """The name of a metric's files. A user's metric must not name another table, or a path."""
     if metric not in study.results.run.own_metrics:
         return metric
     return "own_" + re.sub(r"\W", "_", metric)
@@ -148,8 +163,8 @@ def table_name(study: Analysis, metric: str) -> str:
 def _defined_on(study: Analysis, metric: str) -> list[str]:
     """The datasets that have the metric, or might have had it if their jobs had not failed."""
     outcomes = study.results.outcomes.items()
-    known = {key.dataset for key, one in outcomes if not math.isnan(one.means[metric])}
-    scored = {key.dataset for key, one in outcomes if one.folds}
+    known = {key.dataset for key, outcome in outcomes if not math.isnan(outcome.means[metric])}
+    scored = {key.dataset for key, outcome in outcomes if outcome.folds}
     return [name for name in study.results.datasets if name in known or name not in scored]
 
 
@@ -172,20 +187,24 @@ def _control_totals(study: Analysis, noise: Noise, metric: str) -> dict[str, lis
     records, significant, p_values = [], [], []
     for method in results.methods:
         pair = study.with_control(None, noise, method, metric)
-        record, p_value = against(pair, results.controls[method], 3)[1:] if pair else [Cell("")] * 2
-        within = (study.with_control(name, noise, method, metric) for name in results.datasets)
-        marks = [_control_mark(one, method) for one in within if one and one.is_tested]
-        counts = "/".join(str(marks.count(mark)) for mark in (CONTROL_WINS, "", CONTROL_LOSES))
+        record = p_value = Cell("")
+        if pair:
+            _, record, p_value = against(pair.swapped(), 3)
         records.append(record)
-        significant.append(Cell(counts if marks else MISSING if pair else ""))
-        p_values.append(replace(p_value, mark=_control_mark(pair, method)))
+        p_values.append(replace(p_value, mark=_mark(pair, CONTROL_LOSES, CONTROL_WINS)))
+
+        within = (study.with_control(name, noise, method, metric) for name in results.datasets)
+        if tested := [test for test in within if test and test.is_tested]:
+            losses, wins = count_significant(tested)
+            significant.append(Cell(f"{wins}/{len(tested) - wins - losses}/{losses}"))
+        else:
+            significant.append(Cell(MISSING if pair else ""))
     totals = {"Control's win/tie/loss": records}
     # The same rows in every block, since they may be the columns of one table.
-    tests = study.tests_made
-    if "corrected-t" in tests:
+    if "corrected-t" in study.tests_made:
         totals["By the t-test"] = significant
-    if "wilcoxon" in tests:
-        totals["Wilcoxon's p"] = p_values
+    if "wilcoxon" in study.tests_made:
+        totals[_WILCOXON_ROW] = p_values
     return totals
 
 
@@ -201,57 +220,49 @@ def _control_note(study: Analysis, ranked: bool = False) -> str:
 
 
 def _ranked_over(study: Analysis, *metrics: str) -> str:
-    results = study.results
-    defined = {metric: _defined_on(study, metric) for metric in metrics}
-    if all(
-        {*study.ranking(noise, metric).datasets}
-        >= {*defined[metric]} & {*results.datasets_under(noise)}
-        for noise in results.noises
-        for metric in metrics
-    ):
-        return ""
-    return " Ranks leave out datasets on which a ranked method has no complete score."
+    """A note, if a ranking leaves out a dataset that has its metric."""
+    for metric, noise in product(metrics, study.results.noises):
+        expected = set(_defined_on(study, metric)) & set(study.results.datasets_under(noise))
+        if not expected <= set(study.ranking(noise, metric).datasets):
+            return " Ranks leave out datasets on which a ranked method has no complete score."
+    return ""
 
 
 def overview(study: Analysis) -> ReportTable:
-    """Every metric at once: scores on one dataset, average ranks over several."""
+    """Every metric at once: scores for one dataset or one method, otherwise average ranks."""
     results, metrics = study.results, study.metrics
-    header = [study.heading(metric) for metric in metrics]
-    digits = {metric: decimals(study, metric) for metric in metrics}
     if len(results.methods) == 1:
-        (method,) = results.methods
-        blocks = [
-            Block(
-                noise_heading(study, noise),
-                [
-                    [Cell(name)] + [_score_cells(study, name, noise, *m)[0] for m in digits.items()]
-                    for name in results.datasets_under(noise)
-                ],
-            )
-            for noise in results.noises
-        ]
-        note = f"{spread_note(study)}. {study.scoring}"
-        return ReportTable(
-            "overview", f"All metrics of {method}", ["Dataset", *header], blocks, note
-        )
-
-    def column(noise: Noise, metric: str) -> list[Cell]:
-        if study.only_dataset:
-            return _score_cells(study, study.only_dataset, noise, metric, digits[metric])
-        return _rank_cells(study, noise, metric)
-
+        return _overview_of_one_method(study)
     if study.only_dataset:
         title = f"All metrics on {study.only_dataset}"
+        header = [study.heading(metric) for metric in metrics]
         note = f"{spread_note(study)}; the best is in bold.{_control_note(study)}"
     else:
         title = "Average rank on each metric"
         header = [metric_title(metric) for metric in metrics]
         note = f"1 is best; the best is in bold.{_ranked_over(study, *metrics)}"
     blocks = [
-        _by_method(study, noise, [column(noise, metric) for metric in metrics])
+        _by_method(study, noise, [_overall_cells(study, noise, metric) for metric in metrics])
         for noise in results.noises
     ]
     return ReportTable("overview", title, ["Method", *header], blocks, f"{note} {study.scoring}")
+
+
+def _overview_of_one_method(study: Analysis) -> ReportTable:
+    results, (method,) = study.results, study.results.methods
+    digits = {metric: decimals(study, metric) for metric in study.metrics}
+    blocks = []
+    for noise in results.noises:
+        rows = []
+        for dataset in results.datasets_under(noise):
+            outcome = results.outcome(dataset, noise, method)
+            rows.append(
+                [Cell(dataset), *(score_cell(outcome, m, digits=digits[m]) for m in digits)]
+            )
+        blocks.append(Block(noise_heading(study, noise), rows))
+    header = ["Dataset", *map(study.heading, study.metrics)]
+    note = f"{spread_note(study)}. {study.scoring}"
+    return ReportTable("overview", f"All metrics of {method}", header, blocks, note)
 
 
 def standings(study: Analysis) -> ReportTable | None:
@@ -260,30 +271,26 @@ def standings(study: Analysis) -> ReportTable | None:
     if len(results.methods) < 2:
         return None
     digits = decimals(study, results.metric)
-    blocks, shown = [], []
+    blocks, pairs = [], []
     for noise in results.noises:
-        average = study.ranking(noise).average
-        if not average:
+        ranked, rivals = study.ranking(noise).average, study.rivals(noise)
+        if not ranked:
             continue
-        rivals = results.controls or dict.fromkeys(results.methods, next(iter(average)))
-        cells = (
-            _score_cells(study, dataset, noise, results.metric, digits)
-            if dataset
-            else _rank_cells(study, noise, results.metric)
+        scores = dict(
+            zip(results.methods, _overall_cells(study, noise, results.metric), strict=True)
         )
-        own = dict(zip(results.methods, cells, strict=True))
         rows = []
-        for method in dict.fromkeys([*average, *results.methods]):
+        for method in dict.fromkeys([*ranked, *results.methods]):
             # The columns that follow say what the control's marks would.
-            score = replace(own[method], mark="") if method in average else own[method]
-            row = [Cell(str(method)), score]
-            if rivals.get(method, method) == method:
-                rows.append([*row, *[Cell("")] * 3])
-                continue
-            shown.append(
-                study.pair(dataset, noise, rivals[method], method) if method in average else None
-            )
-            rows.append([*row, *against(shown[-1], method, digits)])
+            score = replace(scores[method], mark="") if method in ranked else scores[method]
+            test_cells = [Cell("")] * 3
+            if method in rivals:
+                pair = (
+                    study.pair(dataset, noise, method, rivals[method]) if method in ranked else None
+                )
+                pairs.append(pair)
+                test_cells = against(pair, digits)
+            rows.append([Cell(str(method)), score, *test_cells])
         blocks.append(Block(noise_heading(study, noise), rows))
 
     unit, test = ("folds", "the corrected t-test") if dataset else ("datasets", "Wilcoxon's test")
@@ -304,7 +311,7 @@ def standings(study: Analysis) -> ReportTable | None:
         blocks,
         f"Each method against {whom}: the mean difference in {metric_name(results.metric)}, the "
         f"{unit} that it won, tied and lost, and the p-value of {test}, Holm-adjusted for "
-        f"{family}.{tests_note(shown)} {study.scoring}",
+        f"{family}.{tests_note(pairs)} {study.scoring}",
     )
 
 
@@ -319,15 +326,12 @@ def tests_note(pairs: list[Comparison | None]) -> str:
     return note
 
 
-def against(pair: Comparison | None, method: Pipeline, digits: int) -> list[Cell]:
-    """The difference, the record and the p-value, as seen from ``method``."""
+def against(pair: Comparison | None, digits: int) -> list[Cell]:
+    """Three cells on how ``pair.a`` fares: its difference, its record and the p-value."""
     if pair is None or not pair.n:
         return [Cell(MISSING)] * 3
-    sign = 1 if pair.a == method else -1
-    record = (pair.wins, pair.ties, pair.losses)[::sign]
-    mark = "" if pair.winner is None else BETTER if pair.winner == method else WORSE
     return [
-        Cell(signed(sign * pair.difference, digits), mark=mark),
-        Cell("/".join(map(str, record))),
+        Cell(signed(pair.difference, digits), mark=_mark(pair, BETTER, WORSE)),
+        Cell(f"{pair.wins}/{pair.ties}/{pair.losses}"),
         Cell(p_number(pair.p_adjusted)),
     ]

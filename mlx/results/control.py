@@ -19,17 +19,17 @@ def find_controls(name: str, editors: _Methods, classifiers: _Methods) -> dict[_
     values, if there is one.
     """
     editor_labels, classifier_labels = _meaning(name, editors, classifiers)
-    controls, others = {}, 0
+    controls, has_others = {}, False
     for classifier, editor in product(classifiers, editors):
         control = (
             _counterpart(editor, editor_labels, editors),
             _counterpart(classifier, classifier_labels, classifiers),
         )
         if control != (editor, classifier):
-            others += 1
+            has_others = True
             if all(control):
                 controls[editor, classifier] = control
-    if not others:
+    if not has_others:
         raise MlxError(f"The control {name!r} is part of every method, so nothing is left to test.")
     return controls
 
@@ -46,7 +46,10 @@ def _counterpart(own: str, labels: list[str], methods: _Methods) -> str:
     if own in labels:
         return own
     values = methods[own].swept.items()
-    return next((one for one in labels if numbers_in(methods[one].swept).items() <= values), "")
+    for label in labels:
+        if numbers_in(methods[label].swept).items() <= values:
+            return label
+    return ""
 
 
 def _meaning(name: str, editors: _Methods, classifiers: _Methods) -> tuple[list[str], list[str]]:

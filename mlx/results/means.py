@@ -45,6 +45,7 @@ def over_sweeps(results: Results) -> Results | None:
 
 
 def _merged(methods: Mapping[str, MethodFacts], names: Mapping[str, str]) -> dict[str, MethodFacts]:
+    """The facts of each sweep, by its name in ``names``."""
     merged = {}
     for label, about in methods.items():
         averaged = {} if names[label] == label else numbers_in(about.swept)
@@ -55,6 +56,10 @@ def _merged(methods: Mapping[str, MethodFacts], names: Mapping[str, str]) -> dic
     return merged
 
 
+def _average(rows: list[dict[str, float]]) -> dict[str, float]:
+    return {name: sum(row[name] for row in rows) / len(rows) for name in rows[0]}
+
+
 def _mean(parts: list[Summary]) -> Summary:
     """Fold by fold, so that the folds stay paired with those of other methods."""
     if len(parts) == 1:
@@ -63,14 +68,13 @@ def _mean(parts: list[Summary]) -> Summary:
     for key, first in parts[0].folds.items():
         if all(key in part.folds for part in parts):
             scores = [part.folds[key].scores for part in parts]
-            means = {name: sum(one[name] for one in scores) / len(parts) for name in first.scores}
-            folds[key] = first._replace(scores=means)
+            folds[key] = first._replace(scores=_average(scores))
 
     def deviation(name: str) -> float:
         values = (fold.scores.get(name, math.nan) for fold in folds.values())
         known = [value for value in values if not math.isnan(value)]
         return float(np.std(known, ddof=1)) if len(known) > 1 else math.nan
 
-    means = {name: sum(part.means[name] for part in parts) / len(parts) for name in parts[0].means}
+    means = _average([part.means for part in parts])
     failed = sum(part.failed for part in parts)
     return Summary(means, {name: deviation(name) for name in means}, failed, folds)

@@ -1,10 +1,11 @@
 """A result folder, read back and checked."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
 from mlx.errors import MlxError, listing, suggestion
@@ -15,6 +16,8 @@ from mlx.results.sweeps import label_without
 from mlx.runtime.files import read_csv
 
 _Parsed = TypeVar("_Parsed")
+_CsvRow = dict[str, str]
+_DESCRIBED = ("instances", "features", "numeric", "nominal", "labels", "lcard", "lden", "dl")
 
 
 class Pipeline(NamedTuple):
@@ -49,8 +52,8 @@ class FoldScores(NamedTuple):
     scores: dict[str, float]
     n_train: float
     n_test: float
-    fit_seconds: str
-    seconds_alone: float  # With the work that it took from other jobs.
+    fit_seconds: str  # As written. In format 1 it tells a repeated job from a new one.
+    seconds_alone: float  # Including the work that it took from other jobs.
 
 
 class LabelScore(NamedTuple):
@@ -82,7 +85,7 @@ class Results:
     folder: Path
     run: Manifest
     outcomes: dict[Combination, Summary]
-    # Of means over sweeps: the results that were averaged, whose names the folder's files use.
+    # If these are means over sweeps: the results before averaging, whose names the files use.
     points: "Results | None" = None
 
     @cached_property
@@ -116,7 +119,7 @@ class Results:
     @cached_property
     def metrics(self) -> list[str]:
         """The metrics that have a value somewhere."""
-        return [name for name in self._directions if self.has(name)]
+        return [name for name in self._higher_is_better if self.has(name)]
 
     @cached_property
     def metric(self) -> str:
@@ -135,8 +138,13 @@ class Results:
             imported = self.run.classifiers[classifier].method == "imported"
             return Pipeline(NONE if imported else editor, classifier)
 
-        pairs, methods = {as_run(*m): as_run(*planned[m]) for m in planned}, set(self.methods)
-        return {m: control for m, control in pairs.items() if len({m, control} & methods) == 2}
+        pairs = {as_run(*method): as_run(*control) for method, control in planned.items()}
+        ran = set(self.methods)
+        return {
+            method: control
+            for method, control in pairs.items()
+            if method != control and method in ran and control in ran
+        }
 
     @property
     def control_is_swept(self) -> bool:
@@ -145,28 +153,30 @@ class Results:
         return bool(run.control and names_a_sweep(run.control, run.editors, run.classifiers))
 
     @cached_property
-    def _directions(self) -> dict[str, int]:
-        return {name: 1 if higher else -1 for name, higher in self.run.higher_is_better.items()}
+    def _higher_is_better(self) -> dict[str, bool]:
+        return self.run.higher_is_better
 
     def direction(self, metric: str) -> int:
         """The factor that makes a higher value the better one."""
-        return self._directions[metric]
+        return 1 if self._higher_is_better[metric] else -1
 
     def has(self, column: str) -> bool:
         """Whether a column of summary.csv has a value somewhere."""
         return any(not math.isnan(outcome.means[column]) for outcome in self.outcomes.values())
+
+    @cached_property
+    def has_folds(self) -> bool:
+        """Whether any mean is of more than one job."""
+        return any(len(outcome.folds) > 1 for outcome in self.outcomes.values())
 
     def is_two_class(self, dataset: str) -> bool:
         """Whether each row has one of two classes, or there is one label."""
         multilabel = self.run.datasets[dataset].multilabel
         return self.descriptions[dataset]["labels"] == (1 if multilabel else 2)
 
-    def distinct_folds(self, dataset: str) -> list[tuple[int, int]]:
-        """Each (repeat, fold) whose training and test rows are not those of an earlier one."""
-        return self._distinct_folds[dataset]
-
     @cached_property
-    def _distinct_folds(self) -> dict[str, list[tuple[int, int]]]:
+    def distinct_folds(self) -> dict[str, list[tuple[int, int]]]:
+        """By dataset, each (repeat, fold) whose rows are not split as in an earlier one."""
         return {
             name: self.run.datasets[name].distinct_folds or self._unrepeated_jobs(name)
             for name in self.datasets
@@ -174,11 +184,11 @@ class Results:
 
     def _unrepeated_jobs(self, dataset: str) -> list[tuple[int, int]]:
         # In format 1, equal splits without noise share one job, down to the time that it took.
-        outcomes = {key: one for key, one in self.outcomes.items() if key.dataset == dataset}
-        clean = [outcome for key, outcome in outcomes.items() if key.noise == CLEAN]
+        outcomes = [outcome for key, outcome in self.outcomes.items() if key.dataset == dataset]
+        clean = self.outcomes_on(dataset, CLEAN).values()
         first_repeat: dict[str, int] = {}
         distinct = []
-        for repeat, fold in sorted({key for one in outcomes.values() for key in one.folds}):
+        for repeat, fold in sorted({key for outcome in outcomes for key in outcome.folds}):
             jobs = [outcome.folds.get((repeat, fold)) for outcome in clean]
             if not any(jobs) or first_repeat.setdefault(repr(jobs), repeat) == repeat:
                 distinct.append((repeat, fold))
@@ -187,18 +197,33 @@ class Results:
     def outcome(self, dataset: str, noise: Noise, method: Pipeline) -> Summary | None:
         return self.outcomes.get(Combination(dataset, noise, method))
 
+    def outcomes_on(self, dataset: str, noise: Noise) -> dict[Pipeline, Summary]:
+        """The outcome of each method that ran on this dataset with this noise."""
+        outcomes = {method: self.outcome(dataset, noise, method) for method in self.methods}
+        return {method: outcome for method, outcome in outcomes.items() if outcome}
+
     def score(self, dataset: str, noise: Noise, method: Pipeline, column: str) -> float:
         """The mean over all folds; NaN if any failed, because such a mean is not comparable."""
         outcome = self.outcome(dataset, noise, method)
         return math.nan if outcome is None or outcome.failed else outcome.means[column]
 
+    def mean_score(self, datasets: Iterable[str], noise: Noise, method: Pipeline) -> float:
+        """The mean of the leading metric over these datasets."""
+        return fmean(self.score(dataset, noise, method, self.metric) for dataset in datasets)
+
+    def before_and_after(
+        self, dataset: str, noise: Noise, method: Pipeline, column: str
+    ) -> tuple[float, float]:
+        """The score of a method's classifier without its editor, and with it."""
+        before = self.score(dataset, noise, method.unedited, column)
+        return before, self.score(dataset, noise, method, column)
+
     @cached_property
     def descriptions(self) -> dict[str, dict[str, float]]:
         """The rows of datasets.csv."""
-        numeric = ("instances", "features", "numeric", "nominal", "labels", "lcard", "lden", "dl")
         path = self.folder / "datasets.csv"
         rows = dict(
-            _read(path, lambda row: (row["dataset"], {n: _number(row[n]) for n in numeric}))
+            _read(path, lambda row: (row["dataset"], {n: _number(row[n]) for n in _DESCRIBED}))
         )
         if not set(self.datasets) <= set(rows):
             raise damaged(path, "it lacks a dataset")
@@ -206,7 +231,9 @@ class Results:
 
     @cached_property
     def labels(self) -> dict[Combination, list[LabelScore]]:
-        def parse(row: dict[str, str]) -> tuple[Combination, LabelScore]:
+        """The rows of labels.csv. Older folders lack the two areas."""
+
+        def parse(row: _CsvRow) -> tuple[Combination, LabelScore]:
             cells = {"roc_auc": "", "pr_auc": ""} | row
             numbers = (_number(cells[name]) for name in LabelScore._fields[1:])
             return _combination(row, self.run), LabelScore(row["label"], *numbers)
@@ -225,13 +252,14 @@ class Results:
         )
 
     def true_lcard(self, dataset: str) -> float:
-        """The mean number of labels that a test row is scored against: with gold, of those."""
+        """The mean number of labels that a test row is scored against: its gold ones, if any."""
         if self.points:
             return self.points.true_lcard(dataset)
         if self.run.datasets[dataset].gold:
             for key, labels in self.labels.items():
                 if key.dataset == dataset and (folds := self.outcomes[key].folds.values()):
-                    return sum(one.support for one in labels) / sum(one.n_test for one in folds)
+                    n_labels = sum(label.support for label in labels)
+                    return n_labels / sum(fold.n_test for fold in folds)
         return self.descriptions[dataset]["lcard"]
 
     @cached_property
@@ -263,7 +291,8 @@ class Results:
             lambda row: ((row["dataset"], row["classifier"]), (parse_x(row[x]), _number(row[y]))),
         )
 
-    def _grouped(self, name: str, parse: Callable[[dict[str, str]], Any]) -> dict[Any, list[Any]]:
+    def _grouped(self, name: str, parse: Callable[[_CsvRow], Any]) -> dict[Any, list[Any]]:
+        """An optional file's values by key. ``parse`` makes a (key, value) of each row."""
         groups: dict[Any, list[Any]] = {}
         if (self.folder / name).exists():
             for key, value in _read(self.folder / name, parse):
@@ -291,14 +320,25 @@ def read_results(folder: Path, metric: str | None = None, control: str | None = 
 
 def _read_outcomes(folder: Path, run: Manifest) -> dict[Combination, Summary]:
     metrics = list(run.higher_is_better)
-    outcomes = dict(_read(folder / "summary.csv", lambda row: _summary_row(row, run)))
+    outcomes: dict[Combination, Summary] = {}
+    n_folds: dict[Combination, int] = {}
+
+    def add_summary(row: _CsvRow) -> None:
+        columns = (*metrics, *EDITING, *PREDICTIONS, *TRAINING)
+        means = {name: _number(row.get(name, "")) for name in columns}
+        stds = {name: _number(row.get(f"{name}_std", "")) for name in columns}
+        key = _combination(row, run)
+        n_folds[key] = int(row["folds"])
+        outcomes[key] = Summary(means, stds, int(row["failed"] or 0))
+
+    _read(folder / "summary.csv", add_summary)
     if not outcomes:
         raise damaged(folder / "summary.csv", "it has no rows")
     for dataset, _, method in outcomes:
         if dataset not in run.datasets or method.classifier not in run.classifiers:
             raise damaged(folder / "summary.csv", "it names what run.json does not have")
 
-    def add_fold(row: dict[str, str]) -> None:
+    def add_fold(row: _CsvRow) -> None:
         outcome = outcomes.get(_combination(row, run))
         if outcome is None:
             raise ValueError("a job that summary.csv does not have")
@@ -311,24 +351,13 @@ def _read_outcomes(folder: Path, run: Manifest) -> dict[Combination, Summary]:
                 sum(_number(row.get(name, "")) for name in SECONDS),
             )
 
-    counts = {key: int(outcome.means.pop("folds")) for key, outcome in outcomes.items()}
     _read(folder / "folds.csv", add_fold)
-    if any(len(outcomes[key].folds) != count for key, count in counts.items()):
+    if any(len(outcomes[key].folds) != count for key, count in n_folds.items()):
         raise damaged(folder / "folds.csv", "its jobs are not those that summary.csv counts")
     return outcomes
 
 
-def _summary_row(row: dict[str, str], run: Manifest) -> tuple[Combination, Summary]:
-    metrics = run.higher_is_better
-    means = {
-        name: _number(row.get(name, "")) for name in (*metrics, *EDITING, *PREDICTIONS, *TRAINING)
-    }
-    stds = {name: _number(row.get(f"{name}_std", "")) for name in means}
-    means["folds"] = int(row["folds"])
-    return _combination(row, run), Summary(means, stds, int(row["failed"] or 0))
-
-
-def _read(path: Path, parse: Callable[[dict[str, str]], _Parsed]) -> list[_Parsed]:
+def _read(path: Path, parse: Callable[[_CsvRow], _Parsed]) -> list[_Parsed]:
     parsed = []
     for line, row in enumerate(read_csv(path), start=2):
         try:
@@ -353,10 +382,10 @@ def _size(cell: str) -> float:
     return float(cell)
 
 
-def _noise(row: dict[str, str], run: Manifest) -> Noise:
+def _noise(row: _CsvRow, run: Manifest) -> Noise:
     return run.noise(row["noise"], _number(row["noise_rate"] or "0"))
 
 
-def _combination(row: dict[str, str], run: Manifest) -> Combination:
+def _combination(row: _CsvRow, run: Manifest) -> Combination:
     method = Pipeline(row["editor"], row["classifier"])
     return Combination(row["dataset"], _noise(row, run), method)

@@ -40,7 +40,10 @@ def sweep_names(methods: Mapping[str, Swept]) -> dict[str, str]:
         starred[label] = labelled(about.entry, about.swept | dict.fromkeys(numbers, "*"))
         short[starred[label]] = label_without(about, numbers)
     sizes, uses = Counter(starred.values()), Counter(short.values())
-    return {
-        label: label if sizes[name] == 1 else name if uses[short[name]] > 1 else short[name]
-        for label, name in starred.items()
-    }
+    names = {}
+    for label, name in starred.items():
+        if sizes[name] == 1:
+            names[label] = label
+        else:
+            names[label] = name if uses[short[name]] > 1 else short[name]
+    return names

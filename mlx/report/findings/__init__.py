@@ -16,7 +16,7 @@ def findings(study: Analysis) -> dict[str, Finding]:
     # A caveat that holds for several findings is given with the first.
     for finding in by_topic.values():
         finding.details = [sentence for sentence in finding.details if sentence not in said]
-        said.update(one for one in finding.details if isinstance(one, Caveat))
+        said.update(sentence for sentence in finding.details if isinstance(sentence, Caveat))
     return by_topic
 
 
@@ -38,7 +38,7 @@ def _by_topic(study: Analysis) -> dict[str, Finding]:
     """For the study's first noise setting, and then under the heaviest."""
     first, *heaviest = study.main_noises
     suffix = study.with_noise(first)
-    topic = "Best method" if study.results.methods[1:] else "Result"
+    topic = "Best method" if len(study.results.methods) > 1 else "Result"
     by_topic = {
         f"{topic}{suffix}": winner(study, first),
         f"Against the control{suffix}": against_control(study, first),
@@ -60,7 +60,7 @@ def _under_noise(study: Analysis, heaviest: Noise) -> Finding:
     lead = leading(heaviest)
     finding = Finding(lead.headline, lead.certainty)
     others = [noise for noise in study.results.noises[1:] if noise != heaviest]
-    if others[_MOST_NOISE_LINES:]:
+    if len(others) > _MOST_NOISE_LINES:
         finding.details.append(f"The tables have the other {len(others)} noise settings.")
         return finding
     for noise in others:

@@ -4,7 +4,7 @@ import math
 
 from mlx.analysis.comparison import MIN_DATASETS
 from mlx.analysis.inference import ALPHA
-from mlx.analysis.ranking import best_methods
+from mlx.analysis.ranking import Ranking, best_methods
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import counted, joined, metric_name, number, p_phrase
 from mlx.report.findings.finding import Caveat, Finding, Tag, no_test, too_few_datasets
@@ -15,7 +15,8 @@ def winner(study: Analysis, noise: Noise) -> Finding:
     """The method that leads. With a control, the tests are told in a finding of their own."""
     results = study.results
     ranking = study.ranking(noise)
-    if not ranking.average:
+    leader = ranking.leader
+    if leader is None:
         which = "" if study.only_dataset_under(noise) else " on enough datasets to be ranked"
         return Finding(f"No method finished all its jobs{which}, so there is no winner.")
     if len(ranking.methods) == 1:
@@ -32,7 +33,6 @@ def winner(study: Analysis, noise: Noise) -> Finding:
             "Left out of the ranking, because jobs failed or gave no "
             f"{metric_name(results.metric)}: {joined([*left_out, *left_out_data])}."
         )
-    leader = next(iter(ranking.average))
     if results.run.editor(leader.editor).swept or results.run.classifiers[leader.classifier].swept:
         finding.details.append(
             Caveat("This was picked from a sweep by its test scores, so its score is optimistic.")
@@ -61,17 +61,11 @@ def _alone(study: Analysis, noise: Noise) -> Finding:
     )
 
 
-def _leaders(study: Analysis, noise: Noise) -> tuple[list[Pipeline], list[Pipeline]]:
-    """The methods that share the best average rank; and all but the very first, best first."""
-    average = study.ranking(noise).average
-    best = min(average.values())
-    return [method for method, rank in average.items() if rank == best], list(average)[1:]
-
-
 def _on_one_dataset(study: Analysis, noise: Noise) -> Finding:
-    (dataset,) = study.ranking(noise).datasets
-    leaders, rivals = _leaders(study, noise)
-    leader, second = leaders[0], rivals[0]
+    ranking = study.ranking(noise)
+    (dataset,) = ranking.datasets
+    leader, second, *_ = ranking.average
+    leaders = ranking.sharing_rank_with(leader)
     finding = Finding(
         f"{joined(leaders)} {'has' if len(leaders) == 1 else 'tie for'} the best "
         f"{metric_name(study.results.metric)} on {dataset}: "
@@ -82,11 +76,10 @@ def _on_one_dataset(study: Analysis, noise: Noise) -> Finding:
     pair = study.pair(dataset, noise, leader, second)
     assert pair is not None
     if len(leaders) == 1:
-        gap = f"Next is {second}, {number(abs(pair.difference))} behind"
-        if not math.isnan(pair.ci_low):
-            toward_leader = 1 if pair.difference > 0 else -1
-            low, high = sorted((toward_leader * pair.ci_low, toward_leader * pair.ci_high))
-            gap += f" (unadjusted 95% interval {number(low)} to {number(high)})"
+        higher = pair if pair.difference > 0 else pair.swapped()
+        gap = f"Next is {second}, {number(higher.difference)} behind"
+        if not math.isnan(higher.ci_low):
+            gap += f" (unadjusted 95% interval {number(higher.ci_low)} to {number(higher.ci_high)})"
         finding.details.append(f"{gap}.")
     _add_certainty(finding, study, dataset, noise)
     return finding
@@ -94,32 +87,19 @@ def _on_one_dataset(study: Analysis, noise: Noise) -> Finding:
 
 def _on_many_datasets(study: Analysis, noise: Noise) -> Finding:
     results, ranking = study.results, study.ranking(noise)
-    leaders, rivals = _leaders(study, noise)
-    leader, n = leaders[0], len(ranking.datasets)
+    leader, *rivals = ranking.average
+    leaders, n = ranking.sharing_rank_with(leader), len(ranking.datasets)
     finding = Finding(
         f"{joined(leaders)} {'ranks' if len(leaders) == 1 else 'tie for'} first on "
         f"{metric_name(results.metric)} over {counted(n, 'dataset')}."
     )
     best = {name: best_methods(results, name, noise, results.metric) for name in ranking.datasets}
-    rank = f"an average rank of {number(ranking.average[leader], 2)}"
-    wins = f"{sum(leader in methods for methods in best.values())} of {counted(n, 'dataset')}"
-    standing = (
-        f"they share {rank}" if leaders[1:] else f"{leader} has {rank} and the best score on {wins}"
-    )
-    sentence = f"Among {len(ranking.methods)} methods, {standing}."
-    if others := [method for method in rivals if method not in leaders]:
-        next_rank = ranking.average[others[0]]
-        second = [method for method in others if ranking.average[method] == next_rank]
-        sentence += (
-            f" Next {'are' if second[1:] else 'is'} {joined(second)}, with {number(next_rank, 2)}."
-        )
-    finding.details.append(sentence)
+    finding.details.append(_standing(ranking, sum(leader in methods for methods in best.values())))
     if results.controls:
         return finding
     if n >= MIN_DATASETS:
         _add_certainty(finding, study, None, noise)
-        friedman = study.friedman(noise)
-        if friedman:
+        if friedman := study.friedman(noise):
             differ = "differ" if friedman.p_value < ALPHA else "are not shown to differ"
             finding.details.append(
                 f"Taken together, the methods {differ} "
@@ -135,7 +115,7 @@ def _on_many_datasets(study: Analysis, noise: Noise) -> Finding:
         finding.details.append(too_few_datasets(pair))
     ahead = [name for name in best if all(study.beats(name, noise, leader, r) for r in rivals)]
     behind = [name for name in best if study.beats(name, noise, best[name][0], leader)]
-    who = leader if leaders[1:] else "It"
+    who = leader if len(leaders) > 1 else "It"
     if ahead:
         finding.details.append(f"{who} is significantly ahead of all others on {joined(ahead, 5)}.")
     if behind:
@@ -143,45 +123,76 @@ def _on_many_datasets(study: Analysis, noise: Noise) -> Finding:
     return finding
 
 
+def _standing(ranking: Ranking, n_won: int) -> str:
+    """The average ranks of the first and the next. The first is the best on ``n_won`` datasets."""
+    average = ranking.average
+    methods = list(average)
+    leader = methods[0]
+    n_leaders = len(ranking.sharing_rank_with(leader))
+    rank = f"an average rank of {number(average[leader], 2)}"
+    text = f"Among {len(methods)} methods, "
+    if n_leaders > 1:
+        text += f"they share {rank}."
+    else:
+        datasets = counted(len(ranking.datasets), "dataset")
+        text += f"{leader} has {rank} and the best score on {n_won} of {datasets}."
+    if n_leaders < len(methods):
+        seconds = ranking.sharing_rank_with(methods[n_leaders])
+        verb = "are" if len(seconds) > 1 else "is"
+        text += f" Next {verb} {joined(seconds)}, with {number(average[seconds[0]], 2)}."
+    return text
+
+
 def _add_certainty(finding: Finding, study: Analysis, dataset: str | None, noise: Noise) -> None:
-    (leader, *tied), rivals = _leaders(study, noise)
+    """Tag the finding, and say how the leader fares in its test against each other method."""
+    ranking = study.ranking(noise)
+    leader, *rivals = ranking.average
+    tied = ranking.sharing_rank_with(leader)[1:]
     pairs = {rival: pair for rival in rivals if (pair := study.pair(dataset, noise, leader, rival))}
     tested = {rival: pair for rival, pair in pairs.items() if pair.is_tested}
     if not tested:
         finding.certainty = Tag.UNTESTED
         finding.details.append(no_test(pairs[rivals[0]]))
         return
-    test = (
-        f"corrected t-test on {pairs[rivals[0]].n} paired folds" if dataset else "Wilcoxon's test"
-    )
-    test += ", Holm-adjusted" if len(rivals) > 1 else ""
-    beaten = [rival for rival in tested if study.beats(dataset, noise, leader, rival)]
+    test = "Wilcoxon's test"
+    if dataset:
+        test = f"corrected t-test on {pairs[rivals[0]].n} paired folds"
+    if len(rivals) > 1:
+        test += ", Holm-adjusted"
+    beaten = [rival for rival, pair in tested.items() if pair.is_better]
     if len(beaten) == len(rivals) and not tied:
         finding.certainty = Tag.SIGNIFICANT
-        worst = p_phrase(max(pair.p_adjusted for pair in tested.values()))
-        whom = "" if len(rivals) == 1 else " over every other method"
-        at_most = worst.replace("=", "≤") if whom else worst
-        finding.details.append(f"The lead{whom} is significant ({test}: {at_most}).")
+        worst, whom = p_phrase(max(pair.p_adjusted for pair in tested.values())), ""
+        if len(rivals) > 1:
+            worst, whom = worst.replace("=", "≤"), " over every other method"
+        finding.details.append(f"The lead{whom} is significant ({test}: {worst}).")
         return
 
-    hopeless = [rival for rival in tested if tested[rival].datasets_needed]
-    finding.certainty = Tag.NO_WINNER if tied else Tag.TOO_FEW if hopeless else Tag.UNCLEAR
+    hopeless = [rival for rival, pair in tested.items() if pair.datasets_needed]
+    close = [rival for rival in tested if rival not in beaten + hopeless]
+    untested = [rival for rival in rivals if rival not in tested]
+    if untested and not (close or hopeless):
+        finding.certainty = Tag.PARTLY
+    elif tied:
+        finding.certainty = Tag.NO_WINNER
+    else:
+        finding.certainty = Tag.TOO_FEW if hopeless else Tag.UNCLEAR
     if hopeless:
         finding.details.append(
             f"{too_few_datasets(tested[hopeless[0]])} Naming a control makes fewer comparisons."
         )
-    if close := [rival for rival in tested if rival not in beaten + hopeless]:
+    if close:
         evidence = f"({test}: {p_phrase(tested[close[0]].p_adjusted)})"
-        others = counted(len(close) - 1, "other")
         if close[0] in tied:
             sentence = f"The test does not separate {leader} from {close[0]} {evidence}"
-            sentence += f", or from {others}" if close[1:] else ""
+            likewise = "or from"
         else:
             sentence = f"The lead over {close[0]} could be chance {evidence}"
-            sentence += f", and so could that over {others}" if close[1:] else ""
+            likewise = "and so could that over"
+        if len(close) > 1:
+            sentence += f", {likewise} {counted(len(close) - 1, 'other')}"
         finding.details.append(f"{sentence}.")
-    if untested := [rival for rival in rivals if rival not in tested]:
-        finding.certainty = finding.certainty if close or hopeless else Tag.PARTLY
+    if untested:
         finding.details.append(f"It could not be tested against {joined(untested)}.")
     if beaten:
         whom = joined(beaten) if len(beaten) < 3 else f"{len(beaten)} of the {len(rivals)} others"

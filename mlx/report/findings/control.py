@@ -1,10 +1,10 @@
 """How the control fared against each other method, in plain sentences."""
 
-from mlx.analysis.comparison import Comparison
+from mlx.analysis.comparison import Comparison, count_significant
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import counted, joined, metric_name
 from mlx.report.findings.finding import Caveat, Finding, Tag, no_test, too_few_datasets
-from mlx.results.reading import Noise, Pipeline
+from mlx.results.reading import Noise
 
 
 def against_control(study: Analysis, noise: Noise) -> Finding | None:
@@ -17,10 +17,9 @@ def against_control(study: Analysis, noise: Noise) -> Finding | None:
     pairs = _tests(study, dataset, noise)
     if not pairs:
         return Finding(f"No method finished beside the control {name}.")
-    ahead = sum(pair.favoured not in (None, method) for method, pair in pairs.items())
-    tested = {m: pair for m, pair in pairs.items() if pair.is_tested and not pair.datasets_needed}
-    beaten = [method for method, pair in tested.items() if pair.winner not in (None, method)]
-    better = [method for method, pair in tested.items() if pair.winner == method]
+    tested = {pair.a: pair for pair in pairs if pair.is_tested and not pair.datasets_needed}
+    beaten = [method for method, pair in tested.items() if pair.is_worse]
+    better = [method for method, pair in tested.items() if pair.is_better]
     unclear = [method for method, pair in tested.items() if pair.winner is None]
 
     total = counted(len(results.controls), "other method")
@@ -32,6 +31,7 @@ def against_control(study: Analysis, noise: Noise) -> Finding | None:
             f"On {metric}, {name} is significantly {joined(verdicts)} of {total}.", certainty
         )
     else:
+        ahead = sum(pair.favours == "b" for pair in pairs)
         finding = Finding(f"On {metric}, {name} is ahead of {ahead} of {total}.", Tag.UNCLEAR)
 
     untested = [method for method in results.controls if tested and method not in tested]
@@ -43,39 +43,34 @@ def against_control(study: Analysis, noise: Noise) -> Finding | None:
     ):
         if methods:
             finding.details.append(sentence.format(joined(methods, 6)))
-    first = max(pairs.values(), key=lambda pair: pair.n)
+    fullest = max(pairs, key=lambda pair: pair.n)
     if tested:
         test = "The corrected t-test" if dataset else "Wilcoxon's test across datasets"
         family = counted(len(tested), "comparison")
         finding.details.append(Caveat(f"{test} is Holm-adjusted for {family}."))
-    elif first.datasets_needed:
+    elif fullest.datasets_needed:
         finding.certainty = Tag.TOO_FEW
-        finding.details.append(too_few_datasets(first))
+        finding.details.append(too_few_datasets(fullest))
     else:
         finding.certainty = Tag.UNTESTED
-        finding.details.append(no_test(first))
+        finding.details.append(no_test(fullest))
     if not dataset:
         finding.details += _dataset_by_dataset(study, noise)
     return finding
 
 
-def _tests(study: Analysis, dataset: str | None, noise: Noise) -> dict[Pipeline, Comparison]:
-    pairs = {
-        method: study.with_control(dataset, noise, method) for method in study.results.controls
-    }
-    return {method: pair for method, pair in pairs.items() if pair and pair.n}
+def _tests(study: Analysis, dataset: str | None, noise: Noise) -> list[Comparison]:
+    """Each method (a) against its control (b), where both have scores."""
+    pairs = (study.with_control(dataset, noise, method) for method in study.results.controls)
+    return [pair for pair in pairs if pair and pair.n]
 
 
 def _dataset_by_dataset(study: Analysis, noise: Noise) -> list[str]:
-    tested = [
-        (method, pair)
-        for dataset in study.results.datasets
-        for method, pair in _tests(study, dataset, noise).items()
-        if pair.is_tested
-    ]
-    losses = [pair.winner == method for method, pair in tested if pair.winner]
+    pairs = (pair for name in study.results.datasets for pair in _tests(study, name, noise))
+    tested = [pair for pair in pairs if pair.is_tested]
+    losses, wins = count_significant(tested)
     text = (
-        f"On single datasets, the control is significantly better in {len(losses) - sum(losses)} "
-        f"and worse in {sum(losses)} of {counted(len(tested), 'tested comparison')}."
+        f"On single datasets, the control is significantly better in {wins} "
+        f"and worse in {losses} of {counted(len(tested), 'tested comparison')}."
     )
     return [text] if tested else []

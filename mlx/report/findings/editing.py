@@ -3,11 +3,13 @@
 from statistics import fmean
 
 from mlx.analysis.cautions import change_by_threshold, gain_from_threshold
-from mlx.analysis.comparison import MIN_DATASETS, Comparison
+from mlx.analysis.comparison import MIN_DATASETS, Comparison, count_significant
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import capitalized, counted, joined, metric_name, number, p_phrase, signed
 from mlx.report.findings.finding import Caveat, Finding, Tag, no_test, too_few_datasets
 from mlx.results.reading import Noise
+
+_A_CASE = "A case is one editor with one classifier"
 
 
 def effect_of_editing(study: Analysis, noise: Noise) -> Finding | None:
@@ -20,51 +22,27 @@ def effect_of_editing(study: Analysis, noise: Noise) -> Finding | None:
             "The study cannot say whether editing helped.",
             details=["Add none to the config's editors, to run each classifier unedited too."],
         )
-    within = [pair for name in results.datasets for pair in study.editing(name, noise) if pair.n]
+    within = [pair for name in results.datasets for pair in study.editing(name, noise)]
     overall = [pair for pair in study.editing(None, noise) if pair.n >= MIN_DATASETS]
     across = [pair for pair in overall if not pair.datasets_needed]
     if not within:
         return Finding("No classifier finished both with and without editing.")
-    cases, name = across or within, metric_name(results.metric)
+    cases = across or within
     tested = [pair for pair in cases if pair.is_tested]
-    helped, hurt = _significant(cases)
-
-    def share(count: int) -> str:
-        if len(cases) == 1:
-            return ""
-        return f" in {'all' if count == len(cases) else f'{count} of'} {len(cases)} cases"
-
-    certainty = Tag.SIGNIFICANT if across or study.only_dataset else Tag.BY_DATASET
-    if not (helped or hurt):
-        # The observed direction comes first: a test with few folds can miss a large gain.
-        better, worse = (sum(pair.favours == side for pair in cases) for side in "ab")
-        higher = (better >= worse) == (results.direction(results.metric) > 0)
-        seen = f"{'higher' if higher else 'lower'} after editing{share(max(better, worse))}"
-        if better and worse:
-            seen += f" and {'lower' if higher else 'higher'} in {min(better, worse)}"
-        doubt = "could be chance" if tested else "is not tested"
-        headline = f"{capitalized(name)} is {seen}, but that {doubt}."
-        if not (better or worse):
-            headline = f"Editing did not change {name}."
-        finding = Finding(headline, Tag.UNCLEAR if tested else Tag.UNTESTED)
-    elif named := _naming_editors(cases, name):
-        finding = Finding(named, certainty)
-    elif helped and hurt:
-        effect = f"improved {name}{share(helped)}, and worsened it in {hurt}"
-        finding = Finding(f"Editing significantly {effect}.", certainty)
+    if any(pair.winner for pair in cases):
+        certainty = Tag.SIGNIFICANT if across or study.only_dataset else Tag.BY_DATASET
+        finding = Finding(_significant_change(cases, metric_name(results.metric)), certainty)
+    elif tested:
+        finding = Finding(_observed_change(study, cases, "could be chance"), Tag.UNCLEAR)
     else:
-        effect = f"{'improved' if helped else 'worsened'} {name}{share(helped or hurt)}"
-        editors = _by_editor([pair for pair in cases if pair.winner])
-        if len(editors) < len(_by_editor(cases)):
-            effect += f", with {joined(editors)}"
-        finding = Finding(f"Editing significantly {effect}.", certainty)
+        finding = Finding(_observed_change(study, cases, "is not tested"), Tag.UNTESTED)
 
     finding.details += change_by_threshold(study, noise) or _change_by_editor(cases)
     finding.details += _extremes(study, cases) + gain_from_threshold(study, noise)
     if not tested:
         where = "" if study.only_dataset else " on one dataset"
-        what = f" A case is one editor with one classifier{where}." if cases[1:] else ""
-        finding.details.append(Caveat(no_test(cases[0]) + what))
+        definition = f" {_A_CASE}{where}." if len(cases) > 1 else ""
+        finding.details.append(Caveat(no_test(cases[0]) + definition))
     elif len(cases) > 1:
         finding.details += _about_cases(study, cases, tested, across=bool(across))
     if across:
@@ -72,6 +50,40 @@ def effect_of_editing(study: Analysis, noise: Noise) -> Finding | None:
     elif overall:
         finding.details.append(too_few_datasets(overall[0]))
     return finding
+
+
+def _in_cases(count: int, cases: list[Comparison]) -> str:
+    if len(cases) == 1:
+        return ""
+    return f" in {'all' if count == len(cases) else f'{count} of'} {len(cases)} cases"
+
+
+def _observed_change(study: Analysis, cases: list[Comparison], doubt: str) -> str:
+    """A headline that gives the direction first: a test with few folds can miss a large gain."""
+    results, name = study.results, metric_name(study.results.metric)
+    better, worse = (sum(pair.favours == side for pair in cases) for side in "ab")
+    if not (better or worse):
+        return f"Editing did not change {name}."
+    is_higher = (better >= worse) == (results.direction(results.metric) > 0)
+    mostly, otherwise = ("higher", "lower") if is_higher else ("lower", "higher")
+    change = f"{mostly} after editing{_in_cases(max(better, worse), cases)}"
+    if better and worse:
+        change += f" and {otherwise} in {min(better, worse)}"
+    return f"{capitalized(name)} is {change}, but that {doubt}."
+
+
+def _significant_change(cases: list[Comparison], metric: str) -> str:
+    """A headline for cases of which at least one is significant."""
+    if headline := _naming_editors(cases, metric):
+        return headline
+    helped, hurt = count_significant(cases)
+    effect = f"{'improved' if helped else 'worsened'} {metric}{_in_cases(helped or hurt, cases)}"
+    editors = _by_editor([pair for pair in cases if pair.winner])
+    if helped and hurt:
+        effect += f", and worsened it in {hurt}"
+    elif len(editors) < len(_by_editor(cases)):
+        effect += f", with {joined(editors)}"
+    return f"Editing significantly {effect}."
 
 
 def _by_editor(cases: list[Comparison]) -> dict[str, list[Comparison]]:
@@ -87,13 +99,15 @@ def _naming_editors(cases: list[Comparison], metric: str) -> str | None:
     A count over all of them would blame a good editor for what a bad one did.
     """
     editors = _by_editor(cases)
+    improving = {editor: count_significant(pairs)[0] for editor, pairs in editors.items()}
+    worsening = {editor: count_significant(pairs)[1] for editor, pairs in editors.items()}
     clauses: list[str] = []
-    for side, verb in enumerate(("improved", "worsened")):
-        counts = {e: count for e, pairs in editors.items() if (count := _significant(pairs)[side])}
-        if len(counts) > 1 or len(editors) == 1:
+    for verb, counts in (("improved", improving), ("worsened", worsening)):
+        responsible = [editor for editor in editors if counts[editor]]
+        if len(responsible) > 1 or len(editors) == 1:
             return None
-        for editor, count in counts.items():
-            total = len(editors[editor])
+        for editor in responsible:
+            count, total = counts[editor], len(editors[editor])
             share = f" in {'all' if count == total else count} of its {total} cases"
             effect = f"{verb} it" if clauses else f"significantly {verb} {metric}"
             clauses.append(f"{editor} {effect}{share if total > 1 else ''}")
@@ -118,16 +132,10 @@ def _dataset_by_dataset(pairs: list[Comparison]) -> str:
         f"{len(pairs)} comparisons and behind in {sides.count('b')}."
     )
     if tested := sum(pair.is_tested for pair in pairs):
-        helped, hurt = _significant(pairs)
+        helped, hurt = count_significant(pairs)
         which = "these" if tested == len(pairs) else f"the {tested} that could be tested"
         text += f" Of {which}, it is significantly better in {helped} and worse in {hurt}."
     return text
-
-
-def _significant(pairs: list[Comparison]) -> tuple[int, int]:
-    """How often editing was significantly better, and significantly worse."""
-    sides = [pair.favours for pair in pairs if pair.winner]
-    return sides.count("a"), sides.count("b")
 
 
 def _extremes(study: Analysis, cases: list[Comparison]) -> list[str]:
@@ -152,7 +160,7 @@ def _extremes(study: Analysis, cases: list[Comparison]) -> list[str]:
 def _about_cases(
     study: Analysis, cases: list[Comparison], tested: list[Comparison], across: bool
 ) -> list[str]:
-    text = "A case is one editor with one classifier"
+    text = _A_CASE
     if across:
         text += ", tested across the datasets (Wilcoxon's test, Holm-adjusted)."
     elif study.only_dataset:
@@ -160,7 +168,8 @@ def _about_cases(
     else:
         text += " on one dataset (corrected t-test, Holm-adjusted within each dataset only)."
     sentences: list[str] = [Caveat(text)]
-    if 0 < (unclear := len(tested) - sum(_significant(tested))) < len(tested):
+    unclear = sum(pair.winner is None for pair in tested)
+    if 0 < unclear < len(tested):
         sentences.append(f"In {counted(unclear, 'case')} the change could be chance.")
     if untested := len(cases) - len(tested):
         sentences.append(f"{counted(untested, 'case')} could not be tested.")
