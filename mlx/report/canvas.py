@@ -29,7 +29,8 @@ MOST_SERIES = len(COLOURS)
 MOST_PANELS = 24
 
 _MOST_POINTS = 100
-_LINE = 110  # Characters across a figure.
+_CHARACTERS_ACROSS = 110
+_COLUMNS_FOR_PANELS = {4: 2, 5: 3, 6: 3, 9: 3}  # Otherwise up to four.
 _FONT = "DejaVu Sans"
 _LAST_LATIN = 0x24F
 _STYLE = {
@@ -76,7 +77,7 @@ class Picture(NamedTuple):
 
 @contextmanager
 def style(names: Iterable[str]) -> Iterator[None]:
-    """Draw alike whatever the user's matplotlibrc says, with fonts that have these names."""
+    """Draw alike whatever the user's matplotlibrc says, with fonts that can write ``names``."""
     logger = logging.getLogger("matplotlib.font_manager")
     level = logger.level
     settings = _STYLE | {"font.family": ["sans-serif", *_fallback_fonts("".join(names))]}
@@ -143,11 +144,11 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """A panel for each title, ``height`` inches high, under a legend of names and line styles."""
     n = len(titles)
-    columns = min(n, columns or (2 if n == 4 else 3 if n <= 6 or n == 9 else 4))
+    columns = min(n, columns or _COLUMNS_FOR_PANELS.get(n, 4))
     rows = math.ceil(n / columns)
     height = height or {1: 2.5, 2: 1.9}.get(columns, 1.4 if rows < 4 else 1.05)
-    names = [shortened(name, _LINE - 10) for name in legend]
-    legend_columns = _LINE // (max(map(len, names), default=0) + 10)
+    names = [shortened(name, _CHARACTERS_ACROSS - 10) for name in legend]
+    legend_columns = _CHARACTERS_ACROSS // (max(map(len, names), default=0) + 10)
     legend_rows = math.ceil(len(names) / legend_columns)
 
     figure = Figure(figsize=(WIDTH, 0.3 + 0.18 * legend_rows + rows * (height + 0.55)))

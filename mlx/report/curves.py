@@ -1,23 +1,14 @@
 """Curves that are no sweep of one parameter: by share removed, noise rate, round and iteration."""
 
-from statistics import fmean
+from itertools import product
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import counted, joined, metric_title, visible
-from mlx.report import sweep_figures
 from mlx.report.canvas import Picture
-from mlx.report.lines import (
-    Lines,
-    Series,
-    add_line,
-    best_first,
-    dataset_columns,
-    line_picture,
-    panel_title,
-)
+from mlx.report.lines import LinePlot, Series, dataset_columns, panel_title
 from mlx.results.reading import CLEAN, NONE, Noise, Pipeline
 from mlx.results.sweeps import label_without, sweep_names
 
@@ -33,28 +24,24 @@ def share_removed(study: Analysis) -> Picture | None:
             family, threshold = study.apart_from_threshold(method)
             name = str(family._replace(editor=_editor_family(study, method.editor)))
             curves.setdefault(Series(name, threshold), []).append(method)
-    lines: Lines = {}
-    for noise in study.main_noises:
-        for dataset in results.datasets:
-            for series, methods in curves.items():
-                points = [
-                    [results.score(dataset, noise, method, name) for name in ("removed", metric)]
-                    for method in methods
-                ]
-                # A resampler removes nothing, so it has no curve here.
-                if any(removed > 0 for removed, _ in points):
-                    before = [0.0, results.score(dataset, noise, methods[0].unedited, metric)]
-                    add_line(lines, panel_title(study, dataset, noise), series, [before, *points])
-    return line_picture(
-        "removed",
-        f"{metric_title(metric)} against the share removed",
-        "Means over folds. At 0% is the classifier without editing, where the study has it."
-        + _main_noises_note(study),
-        ("Share of training rows removed", study.heading()),
-        lines,
-        best_first(study, curves),
-        columns=dataset_columns(study),
+    plot = LinePlot(
+        "Share of training rows removed", study.heading(), columns=dataset_columns(study)
     )
+    for noise, dataset in product(study.main_noises, results.datasets):
+        for series, methods in curves.items():
+            points = [
+                [results.score(dataset, noise, method, name) for name in ("removed", metric)]
+                for method in methods
+            ]
+            # A resampler removes nothing, so it has no curve here.
+            if any(removed > 0 for removed, _ in points):
+                points.append([0.0, results.score(dataset, noise, methods[0].unedited, metric)])
+            else:
+                points = []
+            plot.add(panel_title(study, dataset, noise), series, points, methods)
+    title = f"{metric_title(metric)} against the share removed"
+    caption = "Means over folds. At 0% is the classifier without editing, where the study has it."
+    return plot.draw("removed", title, caption + _main_noises_note(study), plot.best_first(study))
 
 
 def _editor_family(study: Analysis, editor: str) -> str:
@@ -70,8 +57,9 @@ def noise_rate(study: Analysis) -> Picture | None:
         return None
     editors, classifiers = map(set, zip(*results.methods, strict=True))
     by_classifier = len(editors) > 1 and len(classifiers) <= _MOST_CLASSIFIER_PANELS
-    lines: Lines = {}
-    curves: dict[Series, list[Pipeline]] = {}
+    plot = LinePlot("Noise rate", study.heading(), one_scale=True)
+    if by_classifier and len(classifiers) > 1:
+        plot.columns = min(4, len(classifiers))
     for kind in dict.fromkeys(noise.without_rate for noise in results.noises if noise.rate):
         noises = [n for n in results.noises if n == CLEAN or (n.rate and n.without_rate == kind)]
         for method in results.methods:
@@ -81,44 +69,24 @@ def noise_rate(study: Analysis) -> Picture | None:
                 name = family.classifier + (f", {threshold} threshold" if threshold else "")
                 panel = f"{visible(name)}\n{panel}"
                 series = Series("no editing" if method.editor == NONE else method.editor)
-            curves[series] = list(dict.fromkeys([*curves.get(series, []), method]))
-            points = [
-                [n.rate, fmean(results.score(d, n, method, results.metric) for d in datasets)]
-                for n in noises
-            ]
-            add_line(lines, panel, series, points)
-    caption, y_label = "Means over folds", study.heading()
-    if datasets[1:]:
+            points = [(noise.rate, results.mean_score(datasets, noise, method)) for noise in noises]
+            plot.add(panel, series, points, [method])
+    caption = "Means over folds"
+    if len(datasets) > 1:
         caption = f"Mean over {counted(len(datasets), 'dataset')}"
-        y_label += f", {caption.lower()}"
+        plot.y_label += f", {caption.lower()}"
     caption += f". {_really_changed(study)}"
     if left_out := [name for name in results.datasets if name not in datasets]:
         caption += f" Left out for lack of scores: {joined(left_out)}."
-    return line_picture(
-        "noise",
-        f"{metric_title(results.metric)} against the noise rate",
-        caption,
-        ("Noise rate", y_label),
-        lines,
-        best_first(study, curves, baseline=True),
-        columns=min(4, len(classifiers)) if by_classifier and len(classifiers) > 1 else 0,
-        one_scale=True,
-    )
-
-
-def noise_rate_by_dataset(study: Analysis) -> Picture | None:
-    """The sweep of the noise rate, on each of several datasets."""
-    if study.only_dataset:
-        return None
-    title = f"{metric_title(study.results.metric)} against the noise rate, by dataset"
-    return sweep_figures.curve(study, sweep_figures.RATE, "noise_by_dataset", title)
+    title = f"{metric_title(results.metric)} against the noise rate"
+    return plot.draw("noise", title, caption, plot.best_first(study, baseline=True))
 
 
 def _really_changed(study: Analysis) -> str:
     heaviest = {noise.label: noise for noise in sorted(study.results.noises, key=lambda n: n.rate)}
-    parts = [f"{real} with {n}" for n in heaviest.values() if (real := study.corrupted(n))]
-    real = f" The share that really changes is {joined(parts, 8)}." if parts else ""
-    return f"Only training rows are corrupted.{real}"
+    parts = [f"{share} with {n}" for n in heaviest.values() if (share := study.corrupted(n))]
+    shares = f" The share that really changes is {joined(parts, 8)}." if parts else ""
+    return f"Only training rows are corrupted.{shares}"
 
 
 def rounds(study: Analysis) -> Picture | None:
@@ -130,41 +98,32 @@ def rounds(study: Analysis) -> Picture | None:
             if of_noise == noise:
                 key = dataset, noise, _editor_family(study, editor)
                 longest[key] = max(longest.get(key, []), points, key=len)
-    lines: Lines = {}
+    plot = LinePlot("Round", "Loss", _whole_number_axis, dataset_columns(study))
     for (dataset, noise, editor), points in longest.items():
-        add_line(lines, panel_title(study, dataset, noise), Series(editor), points)
-    return line_picture(
-        "rounds",
-        "The editor's loss by round",
+        plot.add(panel_title(study, dataset, noise), Series(editor), points)
+    caption = (
         "The loss on the training rows that remain, averaged over folds. It falls because the "
         "hardest rows are removed, which alone does not make a classifier better."
-        + _main_noises_note(study),
-        ("Round", "Loss"),
-        lines,
-        list(dict.fromkeys(editor for *_, editor in longest)),
-        _whole_number_axis,
-        columns=dataset_columns(study),
-    )
+    ) + _main_noises_note(study)
+    editors = [series.name for series in plot.methods]
+    return plot.draw("rounds", "The editor's loss by round", caption, editors)
 
 
 def convergence(study: Analysis) -> Picture | None:
     """The ``loss_curve_`` of each classifier that has one."""
     results = study.results
-    points: dict[str, list[str]] = {}
+    sweeps: dict[str, list[str]] = {}
     for label, sweep in sweep_names(results.run.classifiers).items():
-        points.setdefault(sweep, []).append(label)
-    middles = [labels[len(labels) // 2] for labels in points.values()]
-    lines: Lines = {}
+        sweeps.setdefault(sweep, []).append(label)
+    middles = [labels[len(labels) // 2] for labels in sweeps.values()]
+    plot = LinePlot("Iteration", "Loss", _whole_number_axis)
     for (dataset, classifier), losses in results.convergence.items():
         if classifier in middles:
-            add_line(lines, visible(dataset), Series(classifier), losses)
+            plot.add(visible(dataset), Series(classifier), losses)
     caption = "The loss that the classifier recorded while it learned the first training part."
     if len(middles) < len(results.run.classifiers):
         caption += " A sweep is drawn at its middle; convergence.csv has every setting."
-    labels = "Iteration", "Loss"
-    return line_picture(
-        "convergence", "Convergence", caption, labels, lines, middles, _whole_number_axis
-    )
+    return plot.draw("convergence", "Convergence", caption, middles)
 
 
 def _whole_number_axis(axes: Axes) -> None:

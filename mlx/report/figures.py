@@ -9,7 +9,7 @@ from mlx.report import canvas, curves
 from mlx.report.canvas import COLOURS, FAINT, MOST_PANELS, MOST_SERIES, Picture, cut_note
 from mlx.report.rank_figure import bonferroni_dunn_diagram, critical_difference_diagram
 from mlx.report.score_tables import table_name
-from mlx.report.sweep_figures import sweep_figures
+from mlx.report.sweep_figures import noise_rate_by_dataset, sweep_figures
 
 _MOST_SCORE_ROWS = 25  # In one row of panels; with more rows of panels, about as many in all.
 _FEWEST_SCORE_ROWS = 8
@@ -28,14 +28,14 @@ def draw_figures(study: Analysis) -> dict[str, Picture]:
             bandwidths(study),
             curves.share_removed(study),
             curves.noise_rate(study),
-            curves.noise_rate_by_dataset(study),
+            noise_rate_by_dataset(study),
             curves.rounds(study),
             curves.convergence(study),
         ]
         for metric in (*results.run.own_metrics, *results.run.config.get("metrics", [])):
             if metric in results.metrics and metric != results.metric:
                 others, suffix = _on_one_metric(study.led_by(metric)), table_name(study, metric)
-                pictures += [one._replace(name=f"{one.name}-{suffix}") for one in others]
+                pictures += [other._replace(name=f"{other.name}-{suffix}") for other in others]
     return {picture.name: picture for picture in pictures if picture}
 
 
@@ -44,9 +44,9 @@ def _on_one_metric(study: Analysis) -> list[Picture]:
     diagrams = critical_difference_diagram, bonferroni_dunn_diagram
     pictures = [*sweep_figures(study), *(draw(study) for draw in diagrams)]
     for draw in diagrams:
-        if study.means and (one := draw(study.means)):
-            title = f"{one.title}, on the {study.mean_over}"
-            pictures.append(one._replace(name=f"mean_{one.name}", title=title))
+        if study.means and (diagram := draw(study.means)):
+            title = f"{diagram.title}, on the {study.mean_over}"
+            pictures.append(diagram._replace(name=f"mean_{diagram.name}", title=title))
     return [picture for picture in pictures if picture]
 
 
@@ -67,10 +67,10 @@ def scores(study: Analysis) -> Picture | None:
     columns = 3 if len(titles) in (5, 6, 9) else 4
     most = max(_FEWEST_SCORE_ROWS, _MOST_SCORE_ROWS // math.ceil(len(titles) / columns))
     controls = set(results.controls.values())
-    shown = [m for position, m in enumerate(methods) if position < most or m in controls]
+    drawn = [m for position, m in enumerate(methods) if position < most or m in controls]
 
-    height = (0.2 if titles[1:] else 0.24) * len(shown)
-    if titles[columns:]:
+    height = (0.2 if len(titles) > 1 else 0.24) * len(drawn)
+    if len(titles) > columns:
         height -= 0.2
     figure, panels = canvas.panels(
         list(map(visible, titles)),
@@ -82,27 +82,27 @@ def scores(study: Analysis) -> Picture | None:
     )
     for axes, dataset in zip(panels, titles, strict=True):
         means, folds = [], []
-        for row, method in enumerate(shown):
+        for row, method in enumerate(drawn):
             if (outcome := results.outcome(dataset, noise, method)) and not outcome.failed:
                 means.append((outcome.means[metric], row))
                 folds += [(fold.scores[metric], row) for fold in outcome.folds.values()]
         axes.plot(*zip(*folds, strict=True), "o", color=FAINT, alpha=0.55, mew=0)
         axes.plot(*zip(*means, strict=True), "D", color=COLOURS[0], ms=4.5)
-        axes.locator_params(axis="x", nbins=3 if titles[2:] else 6)
+        axes.locator_params(axis="x", nbins=3 if len(titles) > 2 else 6)
         axes.margins(x=0.08)
         axes.grid()
-    names = [shortened(method, 40 if titles[2:] else 50) for method in shown]
-    panels[0].set_yticks(range(len(shown)), names)
-    panels[0].set_ylim(len(shown) - 0.4, -0.6)
+    names = [shortened(method, 40 if len(titles) > 2 else 50) for method in drawn]
+    panels[0].set_yticks(range(len(drawn)), names)
+    panels[0].set_ylim(len(drawn) - 0.4, -0.6)
     caption = (
         "Diamonds are means and grey dots are single folds. All methods share the folds, so "
         "overlapping dots do not rule out a steady difference."
-        if any(len(outcome.folds) > 1 for outcome in results.outcomes.values())
+        if results.has_folds
         else "Scores on the one test set."
     )
-    if titles[1:]:
+    if len(titles) > 1:
         caption += " Each panel has its own scale."
-    caption += cut_note(len(methods), len(shown), "best", "methods")
+    caption += cut_note(len(methods), len(drawn), "best", "methods")
     caption += cut_note(len(datasets), MOST_PANELS, "first", "datasets")
     return canvas.picture(figure, "scores", f"{metric_title(metric)} by method", caption)
 
@@ -118,17 +118,17 @@ def bandwidths(study: Analysis) -> Picture | None:
             by_dataset.setdefault(dataset, {})[classifier] = known
     if not by_dataset:
         return None
-    classifiers = list(dict.fromkeys(name for drawn in by_dataset.values() for name in drawn))
+    classifiers = list(dict.fromkeys(name for values in by_dataset.values() for name in values))
     legend, datasets = classifiers[:MOST_SERIES], list(by_dataset)[:MOST_PANELS]
     attributes = {name: _by_largest(by_dataset[name].values()) for name in datasets}
     most_named = _MOST_NAMED_ATTRIBUTES if len(datasets) <= 6 else 10
     named = [names for names in attributes.values() if len(names) <= most_named]
-    longest = 15 if datasets[1:] else 35
+    longest = 15 if len(datasets) > 1 else 35
     figure, panels = canvas.panels(
         [visible(name) for name in datasets],
         {name: canvas.series_style(i) | {"ls": ""} for i, name in enumerate(legend)},
         ("Bandwidth λ", "Attribute"),
-        height=max(1.2 if datasets[2:] else 1.8, *(0.125 * len(names) for names in named), 0),
+        height=max(1.2 if len(datasets) > 2 else 1.8, *(0.125 * len(names) for names in named), 0),
         columns=2 if len(datasets) == 4 else 3,
     )
     for axes, dataset in zip(panels, datasets, strict=True):

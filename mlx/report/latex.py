@@ -20,7 +20,7 @@ _LONGEST_TEXT = 120
 _HEADING_WIDTH = 80
 _LONGEST_HEADING = 320  # A published table's heading holds its source and its protocol.
 _JOINTS = re.compile(r"(?<=[ =])(?<!\+ )|(?=\()")
-# In a row, across a page and along it. A wider table would be shrunk to under 7 points.
+# In a row of an upright and of a turned table. A wider one would shrink to under 7 points.
 _MOST_CHARACTERS, _MOST_TURNED_CHARACTERS = 115, 175
 _MOST_TURNED_LINES = 22
 _LEAST_ROOM = 60  # For the figures of a row, however long its names are.
@@ -82,7 +82,7 @@ def escaped(text: str) -> str:
             codes = " ".join(f"{ord(character):04X}" for character in piece[:4])
             more = "\\dots" if piece[4:] else ""
             parts.append(f"\\mlxtext{{{piece}}}{{[U+{codes}{more}]}}")
-    return "".join(parts).replace("--", "-{}-").replace("--", "-{}-")
+    return re.sub("-(?=-)", "-{}", "".join(parts))  # TeX would join hyphens into a dash.
 
 
 def _spelled(character: str) -> str | None:
@@ -96,8 +96,11 @@ def _spelled(character: str) -> str | None:
 
 
 def latex_forms(table: ReportTable) -> dict[str, str]:
-    """The table by its path in ``tables/``. One with deviations that is too wide for a page also
-    comes without them, and turned on its side without its ranks."""
+    """The table's LaTeX, by its path in ``tables/``.
+
+    A table with deviations that is too wide for a page also comes without them, and turned on its
+    side without its ranks.
+    """
     forms = {table.name: latex(table)}
     cells = (cell for block in table.blocks for row in block.rows for cell in row)
     if len(_column_groups(table)) > 1 and any(cell.spread for cell in cells):
@@ -126,12 +129,12 @@ def latex(table: ReportTable, turned: bool = False) -> str:
         _column_groups(table, _MOST_TURNED_CHARACTERS if turned else _MOST_CHARACTERS),
         _row_groups(table, _MOST_TURNED_LINES if turned else _MOST_LINES),
     )
-    body = "\n".join(_float(table, *part, not i, turned) for i, part in enumerate(parts))
+    body = "\n".join(_float(table, *part, i == 0, turned) for i, part in enumerate(parts))
     preface = "% Needs \\usepackage{booktabs,graphicx}.\n"
     return preface + (_OTHER_SCRIPTS if "\\mlxtext" in body else "") + body
 
 
-# A heading, or a row with whether a rule parts it from those above.
+# A heading, or a row and whether it has a rule above it.
 _Line = str | tuple[list[Cell], bool]
 
 
@@ -144,16 +147,17 @@ def _row_groups(table: ReportTable, most_lines: int) -> Iterator[list[_Line]]:
         heading = _lines(block.heading, _HEADING_WIDTH, _LONGEST_HEADING)
         extra = len(block.totals) + (1 + len(heading) if block.heading else 0)
         for position, (row, height) in enumerate(zip(block.rows, heights, strict=True)):
-            needed = height if position else sum(heights) + extra
+            needed = sum(heights) + extra if position == 0 else height
             if lines and used + needed > most_lines:
                 yield lines
                 lines, used = [], 0
-            if not (position and lines):
-                lines += [block.heading] if block.heading else []
+            if position == 0 or not lines:
+                if block.heading:
+                    lines.append(block.heading)
                 used += extra
             lines.append((row, False))
             used += height
-        lines += [(row, not position) for position, row in enumerate(block.totals)]
+        lines += [(row, position == 0) for position, row in enumerate(block.totals)]
     yield lines
 
 
@@ -183,7 +187,7 @@ def _float(
     ]
     body = [" & ".join(header) + r" \\"]
     for position, line in enumerate(lines):
-        if not position or isinstance(line, str) or line[1]:
+        if position == 0 or isinstance(line, str) or line[1]:
             body.append(r"\midrule")
         if isinstance(line, str):
             heading = _wrapped(line, _HEADING_WIDTH, "l", "t", _LONGEST_HEADING)

@@ -1,7 +1,8 @@
 """Lines in a grid of panels: what every figure of curves is drawn with."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,16 +30,6 @@ class Series(NamedTuple):
     is_level: bool = False  # A score to compare with, which does not depend on the x axis.
 
 
-Lines = dict[str, dict[Series, Array]]  # Points by panel and series.
-
-
-def add_line(lines: Lines, panel: str, series: Series, points: Iterable[Sequence[float]]) -> None:
-    """Add those of the (x, y) points that are known, if they make a line."""
-    known = sorted(tuple(point) for point in points if not math.isnan(sum(point)))
-    if len(known) > 1:
-        lines.setdefault(panel, {})[series] = np.array(known)[canvas.spaced(len(known))]
-
-
 def panel_title(study: Analysis, dataset: str, noise: Noise) -> str:
     """The dataset, over the noise if the study adds any."""
     return visible(dataset) + (f"\n{visible(noise)}" if study.results.has_noise else "")
@@ -47,7 +38,7 @@ def panel_title(study: Analysis, dataset: str, noise: Noise) -> str:
 def dataset_columns(study: Analysis) -> int:
     """A column for each dataset if they fit, so that a row of panels is one noise setting."""
     n = len(study.results.datasets)
-    return n if 1 < n <= _MOST_DATASET_COLUMNS and study.results.noises[1:] else 0
+    return n if 1 < n <= _MOST_DATASET_COLUMNS and len(study.results.noises) > 1 else 0
 
 
 def percent_axis(axes: Axes) -> None:
@@ -56,97 +47,120 @@ def percent_axis(axes: Axes) -> None:
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=decimals))
 
 
-def best_first(
-    study: Analysis, curves: Mapping[Series, list[Pipeline]], baseline: bool = False
-) -> list[str]:
-    """The config's order if all curves fit; else the control's, then the best by rank.
+@dataclass
+class LinePlot:
+    """A figure of curves: ``add`` its lines, then ``draw`` it."""
 
-    ``baseline`` keeps the unedited form of the first in view.
-    """
-    methods: dict[str, list[Pipeline]] = {}
-    for series, drawn in curves.items():
-        methods.setdefault(series.name, []).extend(drawn)
-    if len(methods) <= MOST_SERIES:
-        return list(methods)
-    averages = [study.ranking(noise).average for noise in study.results.noises]
+    x_label: str
+    y_label: str
+    set_x_axis: Callable[[Axes], None] = percent_axis
+    columns: int = 0
+    one_scale: bool = False
+    level_name: str = ""  # In the legend, for levels that have the name and colour of a curve.
+    panel_y_labels: dict[str, str] = field(default_factory=dict)
+    lines: dict[str, dict[Series, Array]] = field(default_factory=dict)  # Points, by panel.
+    methods: dict[Series, list[Pipeline]] = field(default_factory=dict)
 
-    def rank(name: str) -> float:
-        worst = len(study.results.methods)
-        return min(sum(average.get(m, worst) for average in averages) for m in methods[name])
+    def add(
+        self,
+        panel: str,
+        series: Series,
+        points: Iterable[Sequence[float]],
+        methods: Iterable[Pipeline] = (),
+    ) -> None:
+        """Add the known (x, y) points, if they make a line. They are scores of ``methods``."""
+        self.methods.setdefault(series, []).extend(methods)
+        known = sorted(tuple(point) for point in points if not math.isnan(sum(point)))
+        if len(known) > 1:
+            self.lines.setdefault(panel, {})[series] = np.array(known)[canvas.spaced(len(known))]
 
-    controls = set(study.results.controls.values())
-    order = sorted(methods, key=lambda name: (controls.isdisjoint(methods[name]), rank(name)))
-    for name in order[MOST_SERIES:] if baseline else []:
-        if methods[order[0]][0].unedited in methods[name]:
-            order.insert(MOST_SERIES - 1, order.pop(order.index(name)))
-    return order
+    def best_first(self, study: Analysis, baseline: bool = False) -> list[str]:
+        """The series' names: in the config's order if all fit, else the control's, then by rank.
 
+        ``baseline`` keeps the unedited form of the first in view.
+        """
+        methods: dict[str, list[Pipeline]] = {}
+        for series in sorted(self.methods, key=lambda series: series.is_level):
+            methods.setdefault(series.name, []).extend(self.methods[series])
+        if len(methods) <= MOST_SERIES:
+            return list(methods)
+        averages = [study.ranking(noise).average for noise in study.results.noises]
 
-def line_picture(
-    name: str,
-    title: str,
-    caption: str,
-    labels: tuple[str, str],
-    lines: Lines,
-    order: Sequence[str],
-    set_x_axis: Callable[[Axes], None] = percent_axis,
-    columns: int = 0,
-    one_scale: bool = False,
-    y_labels: Mapping[str, str] | None = None,
-    level_name: str = "",
-) -> Picture | None:
-    """Draw the series named first in ``order``. ``y_labels`` gives each panel its own.
+        def rank(name: str) -> float:
+            worst = len(study.results.methods)
+            return min(sum(average.get(m, worst) for average in averages) for m in methods[name])
 
-    ``level_name`` says what a level is that has the name, and so the colour, of a curve.
-    """
-    if not lines:
-        return None
-    titles = _first_panels(list(lines))
-    drawn = dict.fromkeys(series for panel in titles for series in lines[panel])
-    legend = [one for one in order if one in {series.name for series in drawn}][:MOST_SERIES]
-    dashes = _dashes([series.threshold for series in drawn])
-    keys = {one: canvas.series_style(i) for i, one in enumerate(legend)}
-    shown = [series for series in drawn if series.name in legend and series.threshold in dashes]
-    curve_names = {series.name for series in shown if not series.is_level}
-    for level in (series for series in shown if series.is_level):
-        if level.name in curve_names:
-            keys[level_name] = {"color": canvas.INK} | _LEVEL
-        else:
-            keys[level.name] |= _LEVEL
-    keys |= {
-        f"{one} threshold": {"color": canvas.INK, "ls": ls} for one, ls in dashes.items() if one
-    }
-    figure, panels = canvas.panels(titles, keys, labels, columns=columns, one_y_axis=one_scale)
-    for axes, panel in zip(panels, titles, strict=True):
-        for series in shown:
-            if (points := lines[panel].get(series)) is not None:
-                look: dict[str, Any] = {"ls": dashes[series.threshold]} | keys[series.name]
-                if series.is_level:
-                    look |= _LEVEL
-                axes.plot(*points.T, markevery=math.ceil(len(points) / _MOST_MARKERS), **look)
-        set_x_axis(axes)
-        axes.grid(axis="y")
-        if y_labels:
-            axes.set_ylabel(y_labels[panel])
-    if titles[1:] and not one_scale:
-        caption += " Each panel has its own scale."
-    caption += canvas.cut_note(len(lines), len(titles), "first", "panels")
-    if len(drawn) > len(shown):
-        caption += f" Of {len(drawn)} lines, {len(shown)} are shown; summary.csv has all scores."
-    return canvas.picture(figure, name, title, caption)
+        controls = set(study.results.controls.values())
+        order = sorted(methods, key=lambda name: (controls.isdisjoint(methods[name]), rank(name)))
+        for name in order[MOST_SERIES:]:
+            if baseline and methods[order[0]][0].unedited in methods[name]:
+                order.remove(name)
+                order.insert(MOST_SERIES - 1, name)
+        return order
+
+    def draw(self, name: str, title: str, caption: str, order: Sequence[str]) -> Picture | None:
+        """Draw as many series as there are colours, taking their names from ``order``."""
+        if not self.lines:
+            return None
+        titles = _first_panels(list(self.lines))
+        every = dict.fromkeys(series for panel in titles for series in self.lines[panel])
+        present = {series.name for series in every}
+        names = [label for label in order if label in present][:MOST_SERIES]
+        dashes = _dashes([series.threshold for series in every])
+        drawn = [series for series in every if series.name in names and series.threshold in dashes]
+        legend = self._legend(names, drawn, dashes)
+        labels = self.x_label, self.y_label
+        figure, panels = canvas.panels(
+            titles, legend, labels, columns=self.columns, one_y_axis=self.one_scale
+        )
+        for axes, panel in zip(panels, titles, strict=True):
+            for series in drawn:
+                if (points := self.lines[panel].get(series)) is not None:
+                    look: dict[str, Any] = {"ls": dashes[series.threshold]} | legend[series.name]
+                    if series.is_level:
+                        look |= _LEVEL
+                    axes.plot(*points.T, markevery=math.ceil(len(points) / _MOST_MARKERS), **look)
+            self.set_x_axis(axes)
+            axes.grid(axis="y")
+            if self.panel_y_labels:
+                axes.set_ylabel(self.panel_y_labels[panel])
+        if len(titles) > 1 and not self.one_scale:
+            caption += " Each panel has its own scale."
+        caption += canvas.cut_note(len(self.lines), len(titles), "first", "panels")
+        if len(every) > len(drawn):
+            caption += (
+                f" Of {len(every)} lines, {len(drawn)} are shown; summary.csv has all scores."
+            )
+        return canvas.picture(figure, name, title, caption)
+
+    def _legend(
+        self, names: list[str], drawn: list[Series], dashes: dict[str, str]
+    ) -> dict[str, dict[str, Any]]:
+        """The look of each entry: a colour for each name, then the dashes of each threshold."""
+        legend = {name: canvas.series_style(i) for i, name in enumerate(names)}
+        curve_names = {series.name for series in drawn if not series.is_level}
+        for series in drawn:
+            if series.is_level and series.name in curve_names:
+                legend[self.level_name] = {"color": canvas.INK} | _LEVEL
+            elif series.is_level:
+                legend[series.name] |= _LEVEL
+        for threshold, style in dashes.items():
+            if threshold:
+                legend[f"{threshold} threshold"] = {"color": canvas.INK, "ls": style}
+        return legend
 
 
 def _first_panels(titles: list[str]) -> list[str]:
     """As many as fit, without stopping inside a noise setting if that can be helped."""
     if len(titles) <= MOST_PANELS:
         return titles
-    broken = titles[MOST_PANELS].partition("\n")[2]
+    cut_noise = titles[MOST_PANELS].partition("\n")[2]
     first = titles[:MOST_PANELS]
-    return [title for title in first if title.partition("\n")[2] != broken] or first
+    return [title for title in first if title.partition("\n")[2] != cut_noise] or first
 
 
 def _dashes(thresholds: list[str]) -> dict[str, str]:
     """A line style for each threshold. A method's own is dashed, so that a tuned one stands out."""
-    others = dict.fromkeys(one for one in thresholds if one not in ("", "own"))
+    others = dict.fromkeys(name for name in thresholds if name not in ("", "own"))
     own = {"own": "--"} if "own" in thresholds else {}
     return {"": "-"} | own | dict(zip(others, ("-", ":", "-."), strict=False))

@@ -5,29 +5,22 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from mlx.analysis.published import match_published
-from mlx.analysis.significance import analyse
 from mlx.analysis.study import Analysis
 from mlx.report import detail_tables, editing_tables, paper_tables, score_tables
 from mlx.report.figures import draw_figures
 from mlx.report.latex import latex_forms
 from mlx.report.page import page
 from mlx.report.table import ReportTable, markdown
-from mlx.results.reading import read_results
 from mlx.runtime.files import csv_text, write_file, writing
 
-PAGE = "report.html"
+_PAGE = "report.html"
 # Lists the tables and figures that mlx wrote, which are the only files it may remove.
 _LEDGER = ".report-files"
 _OWN_FILE = re.compile(r"tables/(compact/|turned/)?\w+\.(md|tex|csv)|figures/[\w-]+\.(svg|pdf)")
 
 
-def build(folder: Path) -> Path:
-    """Write ``tables/``, ``figures/`` and the page from a result folder, and return the page."""
-    return write_report(analyse(read_results(Path(folder))))
-
-
 def write_report(study: Analysis) -> Path:
-    """Do what ``build`` does, for results that are already read and tested."""
+    """Write ``tables/``, ``figures/`` and the page into the result folder, and return the page."""
     folder = study.results.folder
     matches, others, unmatched = match_published(study.results)
     every = [
@@ -50,8 +43,8 @@ def write_report(study: Analysis) -> Path:
     html = page(study, tables, pictures, detail_tables.unmatched_note(unmatched))
 
     _replace_files(folder, files)
-    write_file(folder / PAGE, html)
-    return folder / PAGE
+    write_file(folder / _PAGE, html)
+    return folder / _PAGE
 
 
 def _tables(study: Analysis) -> list[ReportTable | None]:
@@ -68,8 +61,8 @@ def _tables(study: Analysis) -> list[ReportTable | None]:
             detail_tables.weakest_labels(study),
             detail_tables.members(study),
         ]
-    for table in _comparing_methods(study.means) if study.means else []:
-        if table:
+    if study.means:
+        for table in filter(None, _comparing_methods(study.means)):
             table.name, table.title = f"mean_{table.name}", f"{table.title}, {study.mean_over}"
             tables.append(table)
     return tables

@@ -87,7 +87,7 @@ def _scope(study: Analysis) -> list[str]:
     return [
         counted(len(results.datasets), "dataset"),
         counted(len(results.methods), "method"),
-        *([counted(len(results.noises), "noise setting")] if results.noises[1:] else []),
+        *([counted(len(results.noises), "noise setting")] if len(results.noises) > 1 else []),
         " or ".join(dict.fromkeys(map(study.validation, results.datasets))),
         counted(jobs, "job"),
     ]

@@ -1,7 +1,8 @@
 """Critical-difference diagrams: average ranks, with bars over those that no test separates."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -17,7 +18,11 @@ _MOST_METHODS = 24
 _MOST_DIAGRAMS = 4
 _LONGEST_NAME = 32
 
-_Spans = list[tuple[float, float]]  # Of ranks, each drawn as a bar.
+
+class _Diagram(NamedTuple):
+    noise: Noise
+    critical_difference: float
+    bars: list[tuple[float, float]]  # Each from one rank to another.
 
 
 def cliques(ranks: Sequence[float], distance: float) -> list[tuple[int, int]]:
@@ -36,22 +41,20 @@ def cliques(ranks: Sequence[float], distance: float) -> list[tuple[int, int]]:
 
 def critical_difference_diagram(study: Analysis) -> Picture | None:
     """Nemenyi's test of all pairs, for each noise setting that has enough datasets."""
-
-    def bars(noise: Noise) -> tuple[float, _Spans]:
+    diagrams = []
+    for noise in _ranked_noises(study):
         ranking = study.ranking(noise)
         ranks = list(ranking.average.values())[:_MOST_METHODS]
-        spans = [(ranks[i], ranks[j]) for i, j in cliques(ranks, _distance(study, noise))]
-        return critical_difference(len(ranking.methods), len(ranking.datasets)), spans
-
-    noises = _ranked_noises(study)
-    if not noises:
+        bars = [(ranks[i], ranks[j]) for i, j in cliques(ranks, _distance(study, noise))]
+        distance = critical_difference(len(ranking.methods), len(ranking.datasets))
+        diagrams.append(_Diagram(noise, distance, bars))
+    if not diagrams:
         return None
     caption = (
         "A bar joins methods that Nemenyi's test does not tell apart at the 5% level: their ranks "
         "differ by less than the critical difference (CD), or Friedman's test is not significant."
-    ) + _disagreement(study, noises[:_MOST_DIAGRAMS])
-    names = "critical_difference", "Critical-difference diagram"
-    return _diagrams(study, noises, bars, *names, caption)
+    ) + _disagreement(study, [diagram.noise for diagram in diagrams[:_MOST_DIAGRAMS]])
+    return _stacked(study, diagrams, "critical_difference", "Critical-difference diagram", caption)
 
 
 def bonferroni_dunn_diagram(study: Analysis) -> Picture | None:
@@ -63,13 +66,12 @@ def bonferroni_dunn_diagram(study: Analysis) -> Picture | None:
     if len(controls) != 1 or not noises:
         return None
     (control,) = controls
-
-    def bars(noise: Noise) -> tuple[float, _Spans]:
+    diagrams = []
+    for noise in noises:
         ranking = study.ranking(noise)
         distance = bonferroni_dunn(len(ranking.methods), len(ranking.datasets))
         rank = ranking.average[control]
-        return distance, [(rank - distance, rank + distance)]
-
+        diagrams.append(_Diagram(noise, distance, [(rank - distance, rank + distance)]))
     caption = (
         f"The bar reaches one critical difference (CD) to each side of the control, {control}. "
         "A method outside it differs from the control in the Bonferroni-Dunn test at the 5% level."
@@ -79,34 +81,30 @@ def bonferroni_dunn_diagram(study: Analysis) -> Picture | None:
             f" But with {joined(doubtful)}, Iman and Davenport's test does not show that any of "
             "the methods differ."
         )
-    return _diagrams(study, noises, bars, "bonferroni_dunn", "Bonferroni-Dunn diagram", caption)
+    return _stacked(study, diagrams, "bonferroni_dunn", "Bonferroni-Dunn diagram", caption)
 
 
 def _ranked_noises(study: Analysis) -> list[Noise]:
     return [
         noise
         for noise in study.results.noises
-        if len(study.ranking(noise).datasets) >= MIN_DATASETS and study.ranking(noise).methods[1:]
+        if len(study.ranking(noise).datasets) >= MIN_DATASETS
+        and len(study.ranking(noise).methods) > 1
     ]
 
 
-def _diagrams(
-    study: Analysis,
-    noises: list[Noise],
-    bars: Callable[[Noise], tuple[float, _Spans]],
-    name: str,
-    title: str,
-    caption: str,
+def _stacked(
+    study: Analysis, diagrams: list[_Diagram], name: str, title: str, caption: str
 ) -> Picture:
-    """One below the other. ``bars`` gives a noise setting's critical difference and spans."""
-    shown, figure = noises[:_MOST_DIAGRAMS], Figure()
-    panels = zip(figure.subplots(len(shown), squeeze=False).flat, shown, strict=True)
-    heights = [_draw(axes, study, noise, *bars(noise)) for axes, noise in panels]
-    figure.set_size_inches(WIDTH, len(shown) * (max(heights) + 0.5))
+    """The diagrams, one below the other."""
+    drawn, figure = diagrams[:_MOST_DIAGRAMS], Figure()
+    panels = zip(figure.subplots(len(drawn), squeeze=False).flat, drawn, strict=True)
+    heights = [_draw(axes, study, diagram) for axes, diagram in panels]
+    figure.set_size_inches(WIDTH, len(drawn) * (max(heights) + 0.5))
     caption = f"Average rank on {metric_name(study.results.metric)}; left is better. {caption}"
-    if any(len(study.ranking(noise).methods) > _MOST_METHODS for noise in noises):
+    if any(len(study.ranking(noise).methods) > _MOST_METHODS for noise, *_ in diagrams):
         caption += f" The best {_MOST_METHODS} methods are shown."
-    caption += cut_note(len(noises), _MOST_DIAGRAMS, "first", "noise settings")
+    caption += cut_note(len(diagrams), _MOST_DIAGRAMS, "first", "noise settings")
     return picture(figure, name, title, caption)
 
 
@@ -119,7 +117,7 @@ def _distance(study: Analysis, noise: Noise) -> float:
 
 
 def _disagreement(study: Analysis, noises: list[Noise]) -> str:
-    """Own up to the pairs that the diagram and the tables judge differently."""
+    """A sentence on the pairs that the diagram and the tables judge differently."""
     distances = {noise: _distance(study, noise) for noise in noises}
     ranks = {noise: study.ranking(noise).average for noise in noises}
     differing = [
@@ -131,7 +129,7 @@ def _disagreement(study: Analysis, noises: list[Noise]) -> str:
     ]
     if not differing:
         return ""
-    others = f" and {counted(len(differing) - 1, 'other pair')}" if differing[1:] else ""
+    others = f" and {counted(len(differing) - 1, 'other pair')}" if len(differing) > 1 else ""
     return (
         f" On {differing[0].a} against {differing[0].b}{others}, this test and Wilcoxon's in the "
         "tables disagree. Nemenyi's sees only ranks, which depend on the other methods in the "
@@ -139,16 +137,17 @@ def _disagreement(study: Analysis, noises: list[Noise]) -> str:
     )
 
 
-def _draw(axes: Axes, study: Analysis, noise: Noise, distance: float, bars: _Spans) -> float:
+def _draw(axes: Axes, study: Analysis, diagram: _Diagram) -> float:
     """Draw one diagram, with ranks across and inches downwards; return its height."""
+    noise, distance, bars = diagram
     ranking = study.ranking(noise)
     k = len(ranking.methods)
-    shown = list(ranking.average.items())[:_MOST_METHODS]
-    names = [_name(method) for method, _ in shown]
+    ranked = list(ranking.average.items())[:_MOST_METHODS]
+    names = [_name(method) for method, _ in ranked]
     pitch = 0.32 if "\n" in "".join(names) else 0.2
-    ranks = [rank for _, rank in shown]
+    ranks = [rank for _, rank in ranked]
     last = max(k if k <= _MOST_METHODS else math.ceil(ranks[-1]), math.ceil(1 + distance))
-    start, half = 0.24 + 0.07 * len(bars), math.ceil(len(shown) / 2)
+    start, half = 0.24 + 0.07 * len(bars), math.ceil(len(ranked) / 2)
     height = start + pitch * half
 
     axes.set(xlim=(1, last), ylim=(height, 0), yticks=[])
@@ -164,9 +163,9 @@ def _draw(axes: Axes, study: Analysis, noise: Noise, distance: float, bars: _Spa
         span = max(low, 1), min(high, last)
         axes.plot(span, [0.11 + 0.07 * row] * 2, color=COLOURS[0], lw=2.4, zorder=3, clip_on=False)
     reach = (last - 1) / 50
-    for position, (name, (method, rank)) in enumerate(zip(names, shown, strict=True)):
+    for position, (name, (method, rank)) in enumerate(zip(names, ranked, strict=True)):
         on_left = position < half
-        y = start + pitch * (position if on_left else len(shown) - 1 - position)
+        y = start + pitch * (position if on_left else len(ranked) - 1 - position)
         edge, side = (1 - reach, "right") if on_left else (last + reach, "left")
         axes.plot([rank, rank, edge], [0, y, y], color=FAINT, lw=0.7, clip_on=False)
         label = f"{name} ({rank:.2f})\u00a0" if on_left else f"\u00a0({rank:.2f}) {name}"

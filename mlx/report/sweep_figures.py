@@ -13,19 +13,11 @@ from mlx.analysis.study import Analysis
 from mlx.analysis.wording import metric_title, number, visible
 from mlx.report import canvas
 from mlx.report.canvas import MOST_PANELS, MOST_SERIES, Picture
-from mlx.report.lines import (
-    Lines,
-    Series,
-    add_line,
-    best_first,
-    dataset_columns,
-    line_picture,
-    percent_axis,
-)
+from mlx.report.lines import LinePlot, Series, dataset_columns, percent_axis
 from mlx.results.reading import CLEAN, NONE, Combination, Pipeline, Results
 from mlx.results.sweeps import label_without, numbers_in
 
-RATE = "noise.rate"
+_RATE = "noise.rate"
 _ERRORS_FOUND = "errors_found"
 _AXIS_TITLES = {
     ("review", "editor.share"): "Share of training rows checked",
@@ -36,6 +28,7 @@ _AXIS_TITLES = {
 _LEVEL_NAMES = {"noise": str(CLEAN), "editor": "no editing", "classifier": "not swept"}
 _LOG_SCALE_FROM = 50  # The largest value over the smallest.
 _MOST_TICKS = 6
+_DARK_BELOW_GREEN = 0.6  # In viridis, green grows with lightness.
 _MOST_WRITTEN_CELLS = 7  # Along a side of a heat map.
 
 
@@ -47,6 +40,10 @@ class _Place(NamedTuple):
     method: Pipeline
     threshold: str
 
+    def title(self, subject: str) -> str:
+        """A panel's title: the subject, over any noise."""
+        return "\n".join(visible(line) for line in (subject, self.noise) if line)
+
 
 _Sweeps = dict[_Place, dict[tuple[float, ...], Combination]]
 
@@ -55,23 +52,29 @@ def sweep_figures(study: Analysis) -> list[Picture | None]:
     """A curve for each numeric parameter that is swept, and a heat map for each two of a method."""
     results = study.results
     swept = dict.fromkeys(tuple(_coordinates(results, key)) for key in results.outcomes)
-    axes = dict.fromkeys(axis for names in swept for axis in names if axis != RATE)
+    axes = dict.fromkeys(axis for names in swept for axis in names if axis != _RATE)
     of_methods = [[axis for axis in names if _role(axis) != "noise"] for names in swept]
     pairs = dict.fromkeys(
-        (one, other)
+        (across, up)
         for names in of_methods
-        for one, other in combinations(names, 2)
-        if len(names) == 2 or _role(one) == _role(other)
+        for across, up in combinations(names, 2)
+        if len(names) == 2 or _role(across) == _role(up)
     )
     return [*(curve(study, axis) for axis in axes), *(heat_map(study, *pair) for pair in pairs)]
 
 
+def noise_rate_by_dataset(study: Analysis) -> Picture | None:
+    """The sweep of the noise rate, on each of several datasets."""
+    return None if study.only_dataset else curve(study, _RATE)
+
+
 def _role(axis: str) -> str:
+    """The stage of an axis such as ``classifier.keep``: noise, editor or classifier."""
     return axis.partition(".")[0]
 
 
 def _coordinates(results: Results, key: Combination) -> dict[str, float]:
-    """Its swept numbers, by their columns."""
+    """A combination's swept numbers, by their axes."""
     stages = {
         "editor": results.run.editor(key.method.editor).swept,
         "classifier": results.run.classifiers[key.method.classifier].swept,
@@ -81,7 +84,7 @@ def _coordinates(results: Results, key: Combination) -> dict[str, float]:
         f"{role}.{name}": value
         for role, swept in stages.items()
         for name, value in numbers_in(swept).items()
-    } | ({RATE: key.noise.rate} if key.noise.rate else {})
+    } | ({_RATE: key.noise.rate} if key.noise.rate else {})
 
 
 def _place(results: Results, key: Combination, *axes: str) -> _Place:
@@ -96,7 +99,7 @@ def _place(results: Results, key: Combination, *axes: str) -> _Place:
         label_without(run.editor(editor), parameters("editor")),
         label_without(run.classifiers[classifier], parameters("classifier") + dashed),
     )
-    rate = 0 if RATE in axes else key.noise.rate
+    rate = 0 if _RATE in axes else key.noise.rate
     noise = run.noise(key.noise.label, rate, without=parameters("noise"))
     setting = str(noise) if results.has_noise else ""
     return _Place(key.dataset, setting, method, threshold if dashed else "")
@@ -110,14 +113,14 @@ def _sweeps(results: Results, *axes: str) -> _Sweeps:
         coordinates = _coordinates(results, key)
         if key in results.outcomes and all(axis in coordinates for axis in axes):
             sweeps[_place(results, key, *axes)][tuple(coordinates[axis] for axis in axes)] = key
-    if axes == (RATE,):
+    if axes == (_RATE,):
         for points in sweeps.values():
             points[0.0,] = next(iter(points.values()))._replace(noise=CLEAN)
     return {place: points for place, points in sweeps.items() if len(points) > 1}
 
 
 def _simplest(results: Results, sweeps: _Sweeps) -> tuple[_Sweeps, str]:
-    """Of each classifier, the forms that sweep the fewest parameters; and a note if that cuts."""
+    """Each classifier's sweeps with the fewest parameters, and a note if that drops any."""
     entries, n_axes = {}, {}
     for place, points in sweeps.items():
         key = next(iter(points.values()))
@@ -132,8 +135,8 @@ def _simplest(results: Results, sweeps: _Sweeps) -> tuple[_Sweeps, str]:
 
 
 def _levels(results: Results, axis: str, key: Combination) -> list[Combination]:
-    """What a curve through ``key`` is set beside: scores that do not depend on the axis."""
-    if axis == RATE:
+    """The combinations off this axis that a curve through ``key`` is compared with."""
+    if axis == _RATE:
         return []
     if _role(axis) == "noise":
         return [] if key.method.edited else [key._replace(noise=CLEAN)]
@@ -144,19 +147,19 @@ def _levels(results: Results, axis: str, key: Combination) -> list[Combination]:
     return [other for other in others if _coordinates(results, other).keys() <= own]
 
 
-def curve(study: Analysis, axis: str, name: str = "", title: str = "") -> Picture | None:
+def curve(study: Analysis, axis: str) -> Picture | None:
     """The leading metric against a parameter, with a line a method and a panel a dataset."""
-    results = study.results
+    results, role = study.results, _role(axis)
     sweeps, left_out = _sweeps(results, axis), ""
-    if _role(axis) != "noise" and len({place.method for place in sweeps}) > MOST_SERIES:
+    if role != "noise" and len({place.method for place in sweeps}) > MOST_SERIES:
         sweeps, left_out = _simplest(results, sweeps)
     if not sweeps:
         return None
     editors, classifiers = map(set, zip(*(place.method for place in sweeps), strict=True))
     # To compare editors, each classifier gets panels of its own.
-    by_classifier = _role(axis) == "editor" and (len(editors) > 1 or len(classifiers) == 1)
+    by_classifier = role == "editor" and (len(editors) > 1 or len(classifiers) == 1)
     quantities = {results.metric: study.heading()}
-    if _role(axis) == "editor" and results.has(_ERRORS_FOUND):
+    if role == "editor" and results.has(_ERRORS_FOUND):
         quantities[_ERRORS_FOUND] = "Share of the errors found ↑"
 
     def panel(place: _Place, quantity: str) -> str:
@@ -165,7 +168,7 @@ def curve(study: Analysis, axis: str, name: str = "", title: str = "") -> Pictur
             subject += ", errors found"
         elif by_classifier and len(classifiers) > 1:
             subject += f", {place.method.classifier}"
-        return "\n".join(visible(line) for line in (subject, place.noise) if line)
+        return place.title(subject)
 
     def series(key: Combination, is_level: bool) -> Series:
         place = _place(results, key, axis)
@@ -173,49 +176,45 @@ def curve(study: Analysis, axis: str, name: str = "", title: str = "") -> Pictur
         text = str(place.method)
         if by_classifier:
             text = _LEVEL_NAMES["editor"] if editor == NONE else editor
-        elif _role(axis) == "editor" and editor in editors and not is_level:
+        elif role == "editor" and editor in editors and not is_level:
             text = classifier
         return Series(text, place.threshold, is_level)
 
-    lines: Lines = {}
-    methods: dict[Series, list[Pipeline]] = defaultdict(list)
-    y_labels = {}
-    for quantity, y_label in quantities.items():
-        for place, points in sweeps.items():
-            where, (first, *_) = panel(place, quantity), points.values()
-            y_labels[where] = y_label
-            scores = [(x, results.score(*key, quantity)) for (x,), key in points.items()]
-            add_line(lines, where, series(first, False), scores)
-            methods[series(first, False)] += [key.method for key in points.values()]
+    *_, last_sweep = sweeps.values()
+    x_label = _axis_title(results, axis, next(iter(last_sweep.values())))
+    plot = LinePlot(
+        x_label,
+        "" if len(quantities) > 1 else study.heading(),
+        percent_axis if axis == _RATE or x_label.startswith("Share") else _number_axis,
+        dataset_columns(study),
+        level_name="not swept" if by_classifier else _LEVEL_NAMES[role],
+    )
+    for quantity, (place, points) in product(quantities, sweeps.items()):
+        where, (first, *_) = panel(place, quantity), points.values()
+        if len(quantities) > 1:
+            plot.panel_y_labels[where] = quantities[quantity]
+        scores = [(x, results.score(*key, quantity)) for (x,), key in points.items()]
+        plot.add(where, series(first, False), scores, [key.method for key in points.values()])
+        if where in plot.lines:
             ends = min(points)[0], max(points)[0]
-            for key in _levels(results, axis, first) if where in lines else []:
+            for key in _levels(results, axis, first):
                 level = results.score(*key, quantity)
-                add_line(lines, where, series(key, True), [(x, level) for x in ends])
-                methods[series(key, True)].append(key.method)
+                plot.add(where, series(key, True), [(x, level) for x in ends], [key.method])
 
     caption = f"Means over folds.{left_out}"
-    if any(one.is_level for panel_lines in lines.values() for one in panel_lines):
+    if any(line.is_level for lines in plot.lines.values() for line in lines):
         caption += " A dotted line does not depend on this parameter."
     if _ERRORS_FOUND in quantities:
         caption += " An error is found when a wrong training row gets its true labels."
-    if _role(axis) == "editor" and not by_classifier:
+    if role == "editor" and not by_classifier:
         caption += f" The editor is {min(editors)}."
-    x_label = _axis_title(results, axis, first)
-    subject = f"the {x_label.lower()}" if x_label in _AXIS_TITLES.values() else axis
-    is_share = axis == RATE or x_label.startswith("Share")
-    curves_first = dict(sorted(methods.items(), key=lambda item: item[0].is_level))
-    return line_picture(
-        name or _file_name(axis),
-        title or f"{metric_title(results.metric)} against {subject}",
-        caption,
-        (x_label, "" if len(quantities) > 1 else study.heading()),
-        lines,
-        best_first(study, curves_first, baseline=True),
-        percent_axis if is_share else _number_axis,
-        columns=dataset_columns(study),
-        y_labels=y_labels if len(quantities) > 1 else None,
-        level_name="not swept" if by_classifier else _LEVEL_NAMES[_role(axis)],
-    )
+    name, subject = _file_name(axis), axis
+    if axis == _RATE:
+        name, subject = "noise_by_dataset", "the noise rate, by dataset"
+    elif x_label in _AXIS_TITLES.values():
+        subject = f"the {x_label.lower()}"
+    title = f"{metric_title(results.metric)} against {subject}"
+    return plot.draw(name, title, caption, plot.best_first(study, baseline=True))
 
 
 def _file_name(*axes: str) -> str:
@@ -230,7 +229,7 @@ def _axis_title(results: Results, axis: str, key: Combination) -> str:
         "classifier": results.run.classifiers[key.method.classifier].method,
         "noise": key.noise.kind,
     }[role]
-    return "Noise rate" if axis == RATE else _AXIS_TITLES.get((method, axis), visible(parameter))
+    return "Noise rate" if axis == _RATE else _AXIS_TITLES.get((method, axis), visible(parameter))
 
 
 def _number_axis(axes: Axes) -> None:
@@ -256,10 +255,7 @@ def heat_map(study: Analysis, across: str, up: str) -> Picture | None:
     if not sweeps:
         return None
     places = list(sweeps)[:MOST_PANELS]
-    titles = [
-        "\n".join(visible(line) for line in (f"{one.dataset}, {one.method}", one.noise) if line)
-        for one in places
-    ]
+    titles = [place.title(f"{place.dataset}, {place.method}") for place in places]
     first = next(iter(sweeps[places[0]].values()))
     labels = _axis_title(results, across, first), _axis_title(results, up, first)
     figure, panels = canvas.panels(titles, {}, labels, 2.5 if len(places) < 3 else 1.7, columns=3)
@@ -292,6 +288,6 @@ def _draw_cells(axes: Axes, scores: dict[tuple[float, ...], float], direction: i
         axes.figure.colorbar(mesh, ax=axes)
         return
     for (row, column), score in np.ndenumerate(grid):
-        is_dark = mesh.to_rgba(score)[1] < 0.6 and not math.isnan(score)  # By its green.
+        is_dark = mesh.to_rgba(score)[1] < _DARK_BELOW_GREEN and not math.isnan(score)
         colour = "white" if is_dark else canvas.INK
         axes.text(column, row, number(score), ha="center", va="center", size=6, color=colour)

@@ -1,7 +1,8 @@
 import pytest
 
+from mlx.analysis.significance import analyse
 from mlx.errors import MlxError
-from mlx.report import build
+from mlx.report.output import write_report
 from mlx.results.control import find_controls
 from mlx.results.manifest import MethodFacts
 from mlx.results.reading import read_results
@@ -69,4 +70,4 @@ def test_imported_predictions_follow_no_editor_and_still_meet_the_control(tmp_pa
         unedited = {"imported": {"editor": "none"}}
         write_csv(tmp_path / name, [row | unedited.get(row["classifier"], {}) for row in rows])
     assert read_results(tmp_path).controls == {("none", "imported"): ("knn", "a")}
-    assert "Against the control" in build(tmp_path).read_text()
+    assert "Against the control" in write_report(analyse(read_results(tmp_path))).read_text()

@@ -1,6 +1,8 @@
 import pytest
 
-from mlx.report import build
+from mlx.analysis.significance import analyse
+from mlx.report.output import write_report
+from mlx.results.reading import read_results
 from mlx.runtime.files import write_csv
 
 from ..analysis.studies import HOSTILE, at_random, write_study
@@ -46,5 +48,5 @@ def full_report(tmp_path_factory):
     )
     member = {"dataset": "y", "classifier": HOSTILE[1], "weight": 0.25}
     write_csv(folder / "members.csv", [member | {"member": name} for name in HOSTILE])
-    build(folder)
+    write_report(analyse(read_results(folder)))
     return folder

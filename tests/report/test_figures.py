@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from matplotlib.backends.backend_svg import RendererSVG
 
 from mlx.analysis.significance import analyse
-from mlx.report import canvas, curves, figures, rank_figure
+from mlx.report import canvas, curves, figures, rank_figure, sweep_figures
 from mlx.report.rank_figure import cliques, critical_difference_diagram
 from mlx.results.reading import read_results
 from mlx.runtime.files import write_csv
@@ -54,7 +54,7 @@ def test_a_large_study_is_cut_and_the_caption_says_so(tmp_path, drawn):
     noises = [("none", 0.0), ("swap", 0.1)]
     score = at_random({"c0": -0.2})
     write_study(tmp_path, score, datasets, ["none"], classifiers, noises, 1, labels=["x"])
-    figure, caption = drawn(curves.noise_rate_by_dataset)
+    figure, caption = drawn(sweep_figures.noise_rate_by_dataset)
     assert (len(figure.axes), set(legend(figure))) == (24, set(classifiers[1:]))
     assert "24 of 25 panels" in caption
     assert "Of 13 lines, 12" in caption
@@ -103,7 +103,7 @@ def test_the_noise_figure_has_the_mean_over_datasets_with_own_beside_tuned(tmp_p
     assert points(tuned) == [[[0, 0.6], [0.2, 0.4]], [[0, 0.6], [0.2, 0.6]]]
     assert own.get_ylim() == tuned.get_ylim()
 
-    figure, _ = drawn(curves.noise_rate_by_dataset)
+    figure, _ = drawn(sweep_figures.noise_rate_by_dataset)
     assert legend(figure) == ["a", "knn + a", "own threshold", "tuned threshold"]
     assert [line.get_linestyle() for line in figure.axes[0].lines] == ["--", "--", "-", "-"]
 
