@@ -7,61 +7,63 @@ from typing import Any
 import click
 
 
-def split_names(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> list[str]:
+def split_names(values: Sequence[str]) -> list[str]:
     """Names separated by commas, as in a line of CSV; the flag may also be repeated."""
-    lines = csv.reader((" ".join(text.splitlines()) for text in given), skipinitialspace=True)
+    lines = csv.reader((" ".join(text.splitlines()) for text in values), skipinitialspace=True)
     return [name for names in lines for name in names if name]
 
 
-def _word_or_names(
-    context: click.Context, flag: click.Parameter, given: tuple[str, ...]
-) -> str | list[str] | None:
-    if len(given) == 1 and given[0].lower().endswith(".xml"):
-        return given[0]
-    names = split_names(context, flag, given)
-    return None if not given else names[0] if len(names) == 1 else names
+def _word_or_names(values: Sequence[str]) -> str | list[str] | None:
+    if not values:
+        return None
+    if len(values) == 1 and values[0].lower().endswith(".xml"):
+        return values[0]
+    names = split_names(values)
+    return names[0] if len(names) == 1 else names
 
 
-def _as_typed(
-    context: click.Context, flag: click.Parameter, given: tuple[str, ...]
-) -> str | list[str] | None:
+def _as_typed(values: Sequence[str]) -> str | list[str] | None:
     """Only the file can show whether a comma belongs to a column's name."""
-    return list(given) if len(given) > 1 else _only_once(context, flag, given)
+    return list(values) if len(values) > 1 else _only_once(values)
 
 
-def _only_once(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> str | None:
-    if len(set(given)) > 1:
+def _only_once(values: Sequence[str]) -> str | None:
+    if len(set(values)) > 1:
         raise click.BadParameter("it takes one column. For several, use --labels or --tags.")
-    return given[0] if given else None
+    return values[0] if values else None
 
 
-def _kinds(
-    context: click.Context, flag: click.Parameter, given: tuple[str, ...]
-) -> list[str] | None:
-    return [name for name in split_names(context, flag, given) if name != "none"] if given else None
+def _kinds(values: Sequence[str]) -> list[str] | None:
+    return [name for name in split_names(values) if name != "none"] if values else None
 
 
 def _file_or_choice(
-    context: click.Context, flag: click.Parameter, given: str | None
+    context: click.Context, flag: click.Parameter, value: str | None
 ) -> str | bool | None:
-    return given and {"true": True, "false": False}.get(given.lower(), given)
+    return value and {"true": True, "false": False}.get(value.lower(), value)
 
 
-def _repeatable(callback: Callable[..., Any], metavar: str, text: str) -> dict[str, Any]:
-    return {"help": text, "metavar": metavar, "multiple": True, "callback": callback}
+def repeatable(parse: Callable[[Sequence[str]], Any], metavar: str, text: str) -> dict[str, Any]:
+    """The settings of a flag that may be repeated. ``parse`` gets all of its values."""
+    return {
+        "help": text,
+        "metavar": metavar,
+        "multiple": True,
+        "callback": lambda context, flag, values: parse(values),
+    }
 
 
 _FLAGS: dict[str, dict[str, Any]] = {
-    "--labels": _repeatable(
+    "--labels": repeatable(
         _word_or_names, "WHICH", "The label columns: FILE.xml, first:N, last:N, or names."
     ),
-    "--target": _repeatable(_only_once, "COLUMN", "The class column of single-label data."),
-    "--tags": _repeatable(
+    "--target": repeatable(_only_once, "COLUMN", "The class column of single-label data."),
+    "--tags": repeatable(
         _as_typed, "COLUMNS", "The column that lists the labels, as in a;b;c, or several."
     ),
     "--item": {"help": "Join the tags of rows that agree in this column.", "metavar": "COLUMN"},
     "--question": {"help": "Which question of an export holds the tags.", "metavar": "NAME"},
-    "--gold": _repeatable(
+    "--gold": repeatable(
         _word_or_names,
         "COLUMNS",
         "Verified labels to score against, in the form of the given ones.",
@@ -80,14 +82,14 @@ _FLAGS: dict[str, dict[str, Any]] = {
         "type": click.Choice(["off", "unknown", "unlabelled"]),
     },
     "--unknown-mark": {"help": "What stands for an unknown label, such as -1.", "metavar": "TEXT"},
-    "--drop": _repeatable(
+    "--drop": repeatable(
         split_names, "COLUMNS", "Columns that are not features, such as IDs: a,b,c."
     ),
-    "--nominal": _repeatable(
+    "--nominal": repeatable(
         _word_or_names, "COLUMNS", "Columns whose numbers are categories, or all."
     ),
-    "--text": _repeatable(split_names, "COLUMNS", "Columns of free text."),
-    "--text-features": _repeatable(
+    "--text": repeatable(split_names, "COLUMNS", "Columns of free text."),
+    "--text-features": repeatable(
         _kinds, "KINDS", "What to count in the text: words, chars, both, or none."
     ),
     "--embedding": {"help": "A sentence-transformers model for the text.", "metavar": "MODEL"},

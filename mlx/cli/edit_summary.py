@@ -58,10 +58,10 @@ def print_changes(dataset: Dataset, changes: Changes, done: bool) -> None:
         title=title,
     )
     removed, relabelled = (~changes.keep).sum(), changes.relabelled(dataset).sum()
-    verbs = ("Removed", "relabelled") if done else ("The editor would remove", "relabel")
+    remove, relabel = ("Removed", "relabelled") if done else ("The editor would remove", "relabel")
     click.echo(
-        f"\n{verbs[0]} {removed:,} of {len(dataset):,} rows ({removed / len(dataset):.1%}) "
-        f"and {verbs[1]} {relabelled:,}."
+        f"\n{remove} {removed:,} of {len(dataset):,} rows ({removed / len(dataset):.1%}) "
+        f"and {relabel} {relabelled:,}."
     )
     if dataset.unknown is not None and changes.filled.any():
         unknown, filled = dataset.unknown[changes.keep], changes.filled[changes.keep]

@@ -15,7 +15,6 @@ from mlx.analysis.cautions import too_few_labels
 from mlx.analysis.comparison import Comparison, count_significant
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import counted, joined, shortened
-from mlx.cli.studies import print_warning
 from mlx.cli.terminal import notice, plain, print_table
 from mlx.metrics.table import TABLE
 from mlx.results.reading import CLEAN, Noise, Pipeline, Results, Summary
@@ -227,6 +226,11 @@ def _print_ranking(study: Analysis, noise: Noise) -> None:
         _say("Wilcoxon's test, Holm-adjusted, finds no significant difference across datasets.")
     if ranking.leader and (behind := study.outranked(noise, ranking.leader)):
         _say(f"Nemenyi's test of the ranks puts {ranking.leader} ahead of {joined(behind)}.")
+
+
+def print_warning(warning: dict[str, str]) -> None:
+    """Show a warning about a dataset."""
+    notice(f"{warning['dataset']}: {warning['message']}", "Warning")
 
 
 def print_problems(run: Row, told: list[Row]) -> None:

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and a plain line now and then elsewhere."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -80,3 +81,17 @@ def working(description: str) -> Iterator[None]:
     """Show the progress that estimators report from inside a long call."""
     with counting(description, None) as meter, reporting_to(meter.inside_job):
         yield
+
+
+@contextmanager
+def stopping_on_interrupt(force: bool = False, has_jobs: bool = True) -> Iterator[None]:
+    """End at once on Ctrl-C, saying how to go on with any jobs."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        how = f"run the same command{' without --force' if force else ''} to go on"
+        saved = f" Finished jobs are saved: {how}." if has_jobs else ""
+        click.echo(f"\nStopped.{saved}", err=True)
+        sys.stdout.flush()
+        # A job may be deep in compiled code, which an ordinary exit would wait for.
+        os._exit(130)

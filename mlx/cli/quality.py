@@ -1,14 +1,14 @@
 """A model's quality in the terminal, for ``mlx fit`` and ``mlx evaluate``."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from mlx.cli.terminal import decimals, print_table
-
-if TYPE_CHECKING:
-    from mlx.metrics.table import Predictions
+from mlx.experiment.estimate import commonest_answer
+from mlx.metrics.intervals import each_label
+from mlx.metrics.table import TABLE, Predictions
 
 _OF_LABELS = ("accuracy", "subset_accuracy", "micro_precision", "micro_recall", "micro_f1")
 _OF_CLASSES = ("accuracy", "macro_precision", "macro_recall")
@@ -18,14 +18,12 @@ _WEAKEST_LABELS = 5
 _ENOUGH_ROWS = 10
 
 
-def _interval(record: Mapping[str, Any], name: str, shown: Callable[[float], str]) -> str:
-    return f"{shown(record[f'{name}_low'])}–{shown(record[f'{name}_high'])}"
+def _interval(record: Mapping[str, Any], name: str, as_text: Callable[[float], str]) -> str:
+    return f"{as_text(record[f'{name}_low'])}–{as_text(record[f'{name}_high'])}"
 
 
 def print_overall(record: Mapping[str, Any], multilabel: bool, title: str) -> None:
     """Print the main metrics of ``mlx.metrics.intervals.overall``."""
-    from mlx.metrics.table import TABLE
-
     names = (*(_OF_LABELS if multilabel else _OF_CLASSES), "macro_f1", "hamming_loss")
     rows = [[TABLE[n].title, decimals(record[n]), _interval(record, n, decimals)] for n in names]
     if multilabel and "coverage" not in record:
@@ -35,35 +33,36 @@ def print_overall(record: Mapping[str, Any], multilabel: bool, title: str) -> No
 
 def print_labels(records: Sequence[Mapping[str, Any]], title: str) -> None:
     """Print rows of ``mlx.metrics.intervals.each_label``."""
-    measures, short = ("precision", "recall", "f1"), "{:.2f}".format
+    measures = ("precision", "recall", "f1")
+
+    def cell(record: Mapping[str, Any], name: str) -> str:
+        if record[name] is None:
+            return ""
+        return f"{record[name]:.2f} {_interval(record, name, '{:.2f}'.format)}"
+
     rows = [
-        [one["label"], f"{one['count']:,}"]
-        + ["" if one[m] is None else f"{one[m]:.2f} {_interval(one, m, short)}" for m in measures]
-        for one in records
+        [record["label"], f"{record['count']:,}", *(cell(record, name) for name in measures)]
+        for record in records
     ]
     print_table(["label", "rows", *measures], rows, title=title)
 
 
-def print_estimate(answers: "Predictions", label_names: Sequence[str], aims: list[str]) -> None:
+def print_estimate(answers: Predictions, label_names: Sequence[str], aims: list[str]) -> None:
     """Print the usual metrics and the ``aims``, beside a blind guess, and the weakest labels."""
-    from mlx.experiment.estimate import commonest_answer
-    from mlx.metrics.intervals import each_label
-    from mlx.metrics.table import TABLE
-
     usual = ["accuracy", "subset_accuracy", "micro_f1"] if answers.multilabel else ["accuracy"]
     if answers.multilabel and not answers.has_every_score:
         usual = ["accuracy", "micro_f1", "p_at_1"]
     metrics = [TABLE[name] for name in dict.fromkeys([*usual, "macro_f1", *aims])]
     rivals = {"auto": answers, "always the commonest answer": commonest_answer(answers)}
     rows = [
-        [who, *(decimals(metric.measure(own)).replace("nan", "") for metric in metrics)]
-        for who, own in rivals.items()
+        [who, *(decimals(metric.measure(predictions)).replace("nan", "") for metric in metrics)]
+        for who, predictions in rivals.items()
     ]
     title = f"Cross-validated on {answers.truth.shape[0]:,} rows, all counted together"
     print_table(["", *(metric.heading for metric in metrics)], rows, title=title)
     click.echo()
-    labels = [one for one in each_label(answers, label_names) if one["count"]]
-    labels = [one for one in labels if one["count"] >= _ENOUGH_ROWS] or labels
-    labels.sort(key=lambda one: (one["f1"], -one["count"]))
+    labels = [label for label in each_label(answers, label_names) if label["count"]]
+    labels = [label for label in labels if label["count"] >= _ENOUGH_ROWS] or labels
+    labels.sort(key=lambda label: (label["f1"], -label["count"]))
     print_labels(labels[:_WEAKEST_LABELS], "The weakest labels, with 95% intervals")
     click.echo()

@@ -1,61 +1,23 @@
-"""The steps that the commands which run studies share."""
+"""The steps of running a study. This imports heavy libraries, so commands import it late."""
 
-import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
+from mlx.analysis.significance import write_comparisons
+from mlx.cli.overview import print_overview, print_problems, print_warning
 from mlx.cli.progress import counting
-from mlx.cli.terminal import notice, plain
-
-if TYPE_CHECKING:
-    from mlx.experiment.plan import Study
-    from mlx.experiment.runner import Outcomes
-    from mlx.experiment.task import Job
-    from mlx.results.store import Store
-
-out_option = click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    default="results",
-    show_default=True,
-    metavar="DIR",
-    help="The study's results are in DIR/<config name>/.",
-)
-jobs_option = click.option(
-    "--jobs",
-    "-j",
-    "workers",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help="Worker processes. By default all cores, once the study proves long enough.",
-)
+from mlx.cli.terminal import notice, plain, print_table
+from mlx.errors import MlxError, listing, suggestion
+from mlx.experiment.plan import Study, narrow, open_study
+from mlx.experiment.runner import Outcomes, recall, run_jobs
+from mlx.experiment.summary import write_results
+from mlx.experiment.task import Job
+from mlx.results.store import Store
 
 
-@contextmanager
-def stopping_on_interrupt(force: bool = False, has_jobs: bool = True) -> Iterator[None]:
-    """End at once on Ctrl-C, saying how to go on with any jobs."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        how = f"run the same command{' without --force' if force else ''} to go on"
-        saved = f" Finished jobs are saved: {how}." if has_jobs else ""
-        click.echo(f"\nStopped.{saved}", err=True)
-        sys.stdout.flush()
-        # A job may be deep in compiled code, which an ordinary exit would wait for.
-        os._exit(130)
-
-
-def print_warning(warning: dict[str, str]) -> None:
-    """Show a warning about a dataset."""
-    notice(f"{warning['dataset']}: {warning['message']}", "Warning")
-
-
-def load_datasets(study: "Study", positions: list[int]) -> None:
+def load_datasets(study: Study, positions: list[int]) -> None:
     """Load these of the config's datasets, and show what their readers noted."""
     for position in positions:
         study.add_dataset(position)
@@ -63,17 +25,57 @@ def load_datasets(study: "Study", positions: list[int]) -> None:
         print_warning(warning)
 
 
-def finish_jobs(
-    study: "Study",
-    wanted: "list[Job]",
-    store: "Store",
-    force: bool,
-    workers: int | None,
-    scheduler: str | None,
-) -> "Outcomes":
-    """Run those of the wanted jobs that the store lacks, or all of them if forced."""
-    from mlx.experiment.runner import recall, run_jobs
+def open_studies(configs: tuple[Path, ...], dry_run: bool) -> list[Study]:
+    """Check the configs and load their data. A dry run downloads nothing."""
+    studies = [open_study(path) for path in configs]
+    names = [study.name for study in studies]
+    if twice := {name for name in names if names.count(name) > 1}:
+        raise MlxError(f"Two configs are called {listing(twice)} and would share one folder.")
+    for study in studies:
+        entries = enumerate(study.file.config.datasets)
+        load_datasets(
+            study, [i for i, entry in entries if not (dry_run and study.downloads(entry))]
+        )
+    return studies
 
+
+def select_jobs(studies: list[Study], only: tuple[str, ...]) -> list[list[Job]]:
+    """The jobs of each study that --only leaves."""
+    known = [name for study in studies for name in study.names()]
+    for name in set(only).difference(known):
+        hint = suggestion(name, known) or f" There are {listing(dict.fromkeys(known), 12)}."
+        raise MlxError(f"--only {name}: no dataset, editor or classifier has this name.{hint}")
+    return [narrow(study, only) for study in studies]
+
+
+def print_plan(study: Study, wanted: list[Job], store: Store, force: bool) -> None:
+    """Show what a run would do and download."""
+    done = set() if force else {job.key for job in wanted if store.read(job.key)}
+    rows: list[tuple[str, int, int, int]] = []
+    for name in study.tasks:
+        stored = [job.key in done for job in wanted if job.fold.dataset == name]
+        rows.append((name, len(stored), sum(stored), len(stored) - sum(stored)))
+    downloads = []
+    for entry in study.file.config.datasets:
+        if files := study.downloads(entry):
+            downloads += files
+            count = study.count_jobs(entry)
+            rows.append((f"{entry.name or entry.path} (not downloaded)", count, 0, count))
+    total = ("all", *(sum(column) for column in list(zip(*rows, strict=True))[1:]))
+    title = f"{study.name}, into {store.folder}"
+    print_table(("dataset", "jobs", "done", "to run"), [*rows, total], title=title)
+    click.echo(plain("\n  ".join(["To download:", *downloads])) if downloads else "No downloads.")
+
+
+def finish_jobs(
+    study: Study,
+    wanted: list[Job],
+    store: Store,
+    workers: int | None,
+    scheduler: str | None = None,
+    force: bool = False,
+) -> Outcomes:
+    """Run those of the wanted jobs that the store lacks, or all of them if forced."""
     if force:
         # At once, so that a run that fails or is stopped leaves no old record beside new ones.
         store.discard(job.key for job in wanted)
@@ -94,3 +96,20 @@ def finish_jobs(
                 scheduler=scheduler,
             )
     return outcomes
+
+
+def conclude(study: Study, outcomes: Outcomes, store: Store, with_report: bool) -> None:
+    """Write the result files and the report, and show the scores and what went wrong."""
+    folder, config = store.folder, study.file.document.path
+    again = shlex.join(["mlx", "run", str(config), "--out", str(folder.parent)])
+    run = write_results(study, outcomes, store, again)
+    analysis = write_comparisons(folder)
+    print_overview(analysis)
+    click.echo(f"Results: {plain(folder)}")
+    if with_report:
+        from mlx.report.output import write_report
+
+        click.echo(f"Report:  {plain(write_report(analysis))}")
+    elif (folder / "report.html").exists():
+        notice(f"The report there is from an earlier run. `mlx report {folder}` renews it.")
+    print_problems(run, told=study.data_warnings)

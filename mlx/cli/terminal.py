@@ -19,14 +19,6 @@ if TYPE_CHECKING:
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COLOURS = {"Error": "red", "Warning": "yellow", "Note": "cyan"}
 
-format_option = click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "csv", "json"]),
-    default="table",
-    help="How to print; a table by default.",
-)
-
 
 def plain(text: object) -> str:
     """Spell out control characters, so that text from a file cannot drive the terminal."""

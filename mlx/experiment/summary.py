@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Iterable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from mlx.runtime.files import write_csv, write_file, writing
 Row = dict[str, Any]
 
 
-def _defined(values: Any) -> list[float]:
+def _defined(values: Iterable[float]) -> list[float]:
     return [value for value in values if not math.isnan(value)]
 
 
@@ -80,7 +81,7 @@ def _summary_row(study: Study, jobs: list[Job], done: list[Facts]) -> Row:
 
 
 def _label_rows(job: Job, done: list[Facts], labels: tuple[str, ...]) -> list[Row]:
-    """Counts are summed over the folds. Areas are averaged: each fold's scores have their scale."""
+    """Counts are summed over the folds. Areas are averaged, since folds' scores differ in scale."""
     by_fold = {
         name: np.array([facts["labels"][name] for facts in done]) for name in done[0]["labels"]
     }
@@ -104,8 +105,8 @@ def _label_rows(job: Job, done: list[Facts], labels: tuple[str, ...]) -> list[Ro
     ]
 
 
-def _way_to(path: Path, folder: Path) -> str:
-    """Relative, so that it holds when a whole project moves, unless they are on two drives."""
+def _relative_path(path: Path, folder: Path) -> str:
+    """A path that still holds when the whole project moves. Across drives it is absolute."""
     path, folder = path.resolve(), folder.resolve()
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
 
@@ -151,7 +152,7 @@ def write_results(study: Study, outcomes: Outcomes, store: Store, command: str) 
         {
             "labels": {name: dataset.label_names for name, dataset in data.items()},
             "jobs": [job.names | {"key": job.key} for job in finished],
-            "config": _way_to(study.file.document.path, folder),
+            "config": _relative_path(study.file.document.path, folder),
             "config_copy": copy_sources(study, folder).as_posix(),
         }
     )

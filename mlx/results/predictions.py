@@ -20,18 +20,19 @@ def _label_cells(new: Dataset, predicted: Array, scores: Array) -> Iterator[dict
     """Each label's 0/1 and score."""
     names = list(new.label_names)
     marks = [f"predicted_{name}" for name in names] if new.multilabel else []
-    for on, own in zip(predicted, scores, strict=True):
+    for on, row_scores in zip(predicted, scores, strict=True):
         cells = dict(zip(marks, on.astype(int).tolist(), strict=False))
-        yield cells | score_cells("score_", names, own)
+        yield cells | score_cells("score_", names, row_scores)
 
 
 def labelled_rows(
     new: Dataset, predicted: Matrix, scores: Matrix, more: dict[str, list[Any]], keep: Sequence[str]
 ) -> Iterator[dict[str, Any]]:
     """Row number, ID and ``keep`` columns, the predicted labels, their scores, and ``more``."""
-    by_row = _label_cells(new, predicted, scores)
     if is_sparse(scores):
         by_row = iter(best_cells(new.label_names, scores))
+    else:
+        by_row = _label_cells(new, predicted, scores)
     first = next(by_row)
     taken, kept = {"row", "predicted", *first, *more}, {}
     for column, texts in new.aside.items():
@@ -47,8 +48,8 @@ def labelled_rows(
     for row, (listed, cells) in enumerate(zip(tags, chain([first], by_row), strict=True)):
         yield (
             {"row": row + 1}
-            | {column: own[row] for column, own in kept.items()}
+            | {column: values[row] for column, values in kept.items()}
             | {"predicted": listed}
             | cells
-            | {column: own[row] for column, own in more.items()}
+            | {column: values[row] for column, values in more.items()}
         )

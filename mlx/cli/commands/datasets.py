@@ -2,7 +2,8 @@
 
 import click
 
-from mlx.cli.terminal import format_option, plain, print_records, print_table
+from mlx.cli.options import format_option
+from mlx.cli.terminal import plain, print_records, print_table
 
 
 @click.group(invoke_without_command=True, subcommand_metavar="[fetch NAME...]")

@@ -102,7 +102,7 @@ def command(
         raise MlxError("--sample needs --suspects FILE.csv, to list the drawn rows in.")
     if suspects and method == "sample":
         raise MlxError("--method sample suspects no row. To check random rows, use --sample N.")
-    method = "review" if reviewed else method or "likelihood"
+    method = method or ("review" if reviewed else "likelihood")
     if scores and method != "likelihood":
         other = "--reviewed" if reviewed else f"--method {method}"
         raise MlxError(f"Only the likelihood editor takes --scores. Leave out {other}.")
@@ -129,7 +129,7 @@ def command(
         editor, changes, findings = _edit(
             loaded, decisions, method, _parameters(settings), scores, evidence=bool(suspects)
         )
-    sheet = findings and ReviewSheet(loaded, findings, decisions, sample or 0)
+    sheet = ReviewSheet(loaded, findings, decisions, sample or 0) if findings else None
     written = outputs.write(changes, sheet.text() if sheet and suspects else "")
 
     if sheet:

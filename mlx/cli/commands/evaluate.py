@@ -6,11 +6,9 @@ from typing import Any
 import click
 
 from mlx.cli.data_options import form_options, label_options
-from mlx.cli.progress import working
-from mlx.cli.quality import print_labels, print_overall
-from mlx.cli.studies import stopping_on_interrupt
-from mlx.cli.terminal import format_option, notice, print_records
-from mlx.cli.winner import is_model, trust_option
+from mlx.cli.options import format_option, is_model, trust_option
+from mlx.cli.progress import stopping_on_interrupt, working
+from mlx.cli.terminal import notice, print_records
 from mlx.errors import MlxError
 
 
@@ -30,6 +28,7 @@ def command(
     LABELLED is read as the training file was, labels too, unless the options say otherwise.
     """
     with stopping_on_interrupt(has_jobs=False):
+        from mlx.cli.quality import print_labels, print_overall
         from mlx.datasets.new_rows import load_labelled
         from mlx.experiment.estimate import predictions_for, warn_of_training_rows
         from mlx.metrics.intervals import each_label, overall

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from mlx.cli.data_options import data_options
+from mlx.cli.options import refuse_options
 from mlx.cli.terminal import notice, plain
-from mlx.cli.winner import refuse_options
 from mlx.errors import MlxError
 from mlx.runtime.files import write_file
 

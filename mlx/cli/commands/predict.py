@@ -5,18 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mlx.cli.data_options import form_options, split_names
-from mlx.cli.progress import working
-from mlx.cli.studies import stopping_on_interrupt
-from mlx.cli.terminal import notice, plain
-from mlx.cli.winner import (
+from mlx.cli.data_options import form_options, repeatable, split_names
+from mlx.cli.options import (
     check_output,
-    fit_winner,
+    is_config,
     is_model,
-    list_contenders,
+    pop_choice,
     refuse_options,
     winner_options,
 )
+from mlx.cli.progress import stopping_on_interrupt, working
+from mlx.cli.terminal import notice, plain
 from mlx.errors import MlxError
 
 if TYPE_CHECKING:
@@ -29,10 +28,7 @@ if TYPE_CHECKING:
 @click.option("--output", "-o", required=True, type=click.Path(path_type=Path), metavar="FILE.csv")
 @click.option(
     "--keep",
-    multiple=True,
-    callback=split_names,
-    metavar="COLUMNS",
-    help="Copy these columns, such as the text, to the output.",
+    **repeatable(split_names, "COLUMNS", "Copy these columns, such as the text, to the output."),
 )
 @click.option("--explain", is_flag=True, help="Add the words or features behind each label.")
 @winner_options
@@ -60,8 +56,8 @@ def command(
         raise MlxError(f"Predictions are written as CSV, so {output} must end in .csv.")
     if new_data.suffix.lower() == ".mlx":
         raise MlxError(f"The model comes first: mlx predict {new_data} {source} -o {output}")
-    choice = {name: form.pop(name) for name in ("dataset", "editor", "classifier")}
-    with stopping_on_interrupt(has_jobs=source.suffix.lower() in (".yaml", ".yml")):
+    choice = pop_choice(form)
+    with stopping_on_interrupt(has_jobs=is_config(source)):
         from mlx.model import load
         from mlx.model.explanation import confidence
         from mlx.results.predictions import labelled_rows
@@ -74,6 +70,7 @@ def command(
                 model = load(source, trust_code=trust_code)
             new = _read(new_data, model.schema, keep, form)
         else:
+            from mlx.cli.fitting import fit_winner, list_contenders
             from mlx.experiment.plan import open_study
 
             study = open_study(source)
@@ -83,10 +80,10 @@ def command(
             model = fit_winner(study, combinations, out, workers)
         with working("predicting"):
             predicted, scores = model.predict_and_score(new)
-            more = {"confidence": confidence(model, predicted, scores, new.multilabel).tolist()}
+            columns = {"confidence": confidence(model, predicted, scores, new.multilabel).tolist()}
             if explain:
-                more["why"] = list(map(_in_words, model.explain(new)))
-        write_csv(output, labelled_rows(new, predicted, scores, more, keep))
+                columns["why"] = list(map(_in_words, model.explain(new)))
+        write_csv(output, labelled_rows(new, predicted, scores, columns, keep))
     blank = int((predicted.sum(axis=1) == 0).sum())
     without = f"; {blank:,} of them got no label" if blank else ""
     click.echo(plain(f"Wrote {len(new):,} rows to {output}{without}."))

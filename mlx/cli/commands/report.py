@@ -9,9 +9,9 @@ from mlx.cli.terminal import plain
 _FORMS = ("folds", "predictions", "arff", "mat")
 
 
-def _forms(context: click.Context, flag: click.Parameter, given: tuple[str, ...]) -> set[str]:
+def _forms(context: click.Context, flag: click.Parameter, values: tuple[str, ...]) -> set[str]:
     choice = click.Choice(_FORMS, case_sensitive=False)
-    words = (word.strip() for text in given for word in text.split(","))
+    words = (word.strip() for text in values for word in text.split(","))
     return {choice.convert(word, flag, context) for word in words}
 
 

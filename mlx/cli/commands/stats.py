@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mlx.cli.data_options import data_options
-from mlx.cli.terminal import decimals, format_option, notice, plain, print_records, print_table
+from mlx.cli.options import format_option
+from mlx.cli.terminal import decimals, notice, plain, print_records, print_table
 from mlx.errors import MlxError, listing
 
 if TYPE_CHECKING:
@@ -71,26 +72,26 @@ def command(
 
     if test and len(datasets) > 1:
         raise MlxError("--test goes with one DATASET, its training file.")
-    rows, sources, messages = [], [], []
+    tables, sources, messages = [], [], []
     for source in datasets:
         dataset = load(source, test=test, split=split, **options)
-        rows.append(_rows(dataset, by))
-        what = "labels" if dataset.multilabel else "class"
-        sources.append(f"{dataset.name}: {what} from {dataset.label_source}")
+        tables.append(_rows(dataset, by))
+        target = "labels" if dataset.multilabel else "class"
+        sources.append(f"{dataset.name}: {target} from {dataset.label_source}")
         if dataset.text:
             sources[-1] += f"; text, which is not counted as features, in {listing(dataset.text)}"
         messages += [(message, "Note") for message in dataset.notices]
         messages += [(message, "Warning") for message in concerns(dataset)]
 
-    every_row = [row for of_one in rows for row in of_one]
+    every_row = [row for table in tables for row in table]
     if form != "table":
         print_records(every_row, form)
     elif by is None:
         _print(every_row, by)
         click.echo("\n" + "\n".join(map(plain, sources)))
     else:
-        for of_one, title in zip(rows, sources, strict=True):
-            _print(of_one, by, title)
+        for table, title in zip(tables, sources, strict=True):
+            _print(table, by, title)
             click.echo()
     for message, kind in messages:
         notice(message, kind)

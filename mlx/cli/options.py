@@ -1,0 +1,94 @@
+"""The options that several commands share, and the checks of what they were given."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mlx.errors import MlxError
+
+format_option = click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    help="How to print; a table by default.",
+)
+out_option = click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="results",
+    show_default=True,
+    metavar="DIR",
+    help="The study's results are in DIR/<config name>/.",
+)
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    "workers",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="Worker processes. By default all cores, once the study proves long enough.",
+)
+trust_option = click.option(
+    "--trust-code", is_flag=True, help="Run the own class that a model file holds."
+)
+_WINNER_OPTIONS = (
+    click.option("--dataset", metavar="NAME", help="Which of a config's datasets to learn from."),
+    click.option("--editor", metavar="NAME", help="Use this editor of a config."),
+    click.option("--classifier", metavar="NAME", help="Use this classifier of a config."),
+    click.option("--force", is_flag=True, help="Replace the output file if it exists."),
+    trust_option,
+    out_option,
+    jobs_option,
+)
+
+
+def winner_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the options of the commands that can fit a study's winner."""
+    for option in reversed(_WINNER_OPTIONS):
+        command = option(command)
+    return command
+
+
+def pop_choice(options: dict[str, Any]) -> dict[str, str | None]:
+    """Take out those of the ``winner_options`` that choose within a config."""
+    return {name: options.pop(name) for name in ("dataset", "editor", "classifier")}
+
+
+def is_config(path: Path) -> bool:
+    """Whether a file is named as a config."""
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def is_model(path: Path) -> bool:
+    """Whether a file is a saved model, by its suffix or else by its first bytes."""
+    from mlx.model.archive import SIGNATURE
+
+    if path.suffix.lower() == ".mlx":
+        return True
+    if not path.is_file():
+        return False
+    try:
+        with path.open("rb") as file:
+            return file.read(len(SIGNATURE)) == SIGNATURE
+    except OSError:
+        return False
+
+
+def refuse_options(options: dict[str, Any], reason: str) -> None:
+    """Refuse any of these options that was given, since it would have no effect."""
+    for name, value in options.items():
+        if value is not None and value != []:
+            raise MlxError(f"--{name.replace('_', '-')} {reason}")
+
+
+def check_output(output: Path, inputs: list[Path], force: bool) -> None:
+    """Refuse, before any work, to write over an input or, unless forced, over any file."""
+    if not output.exists():
+        return
+    if any(path.exists() and output.samefile(path) for path in inputs):
+        raise MlxError(f"{output} is an input. Give -o another name.")
+    if not force or output.is_dir():
+        raise MlxError(f"{output} exists. Give -o another name, or --force to replace a file.")
