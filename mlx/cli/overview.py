@@ -203,7 +203,7 @@ def _print_ranking(study: Analysis, noise: Noise) -> None:
     results, ranking = study.results, study.ranking(noise)
     if len(ranking.datasets) < 2 or len(ranking.methods) < 2:
         return
-    pairs = {m: study.pair(None, noise, m, rival) for m, rival in study.rivals(noise).items()}
+    pairs = {m: study.pair(None, noise, m, other) for m, other in study.rivals(noise).items()}
     rows = []
     for position, (method, rank) in enumerate(ranking.average.items()):
         if position < _MOST_RANKED or method in results.controls.values():
@@ -213,9 +213,9 @@ def _print_ranking(study: Analysis, noise: Noise) -> None:
     title += study.with_noise(noise)
     if len(rows) < len(ranking.methods):
         title += f" ({len(rows)} of {len(ranking.methods)} methods)"
-    against = "vs control" if results.controls else "vs first"
+    rival = "control" if results.controls else "first"
     click.echo()
-    print_table(["method", "mean rank", "mean score", against], rows, title=title)
+    print_table(["method", "mean rank", "mean score", f"vs {rival}"], rows, title=title)
     tests = [pair for method in ranking.methods if (pair := pairs.get(method))]
     if any(pair.winner for pair in tests):
         _say("* marks adjusted p < 0.05 in Wilcoxon's test across datasets.")
@@ -223,7 +223,10 @@ def _print_ranking(study: Analysis, noise: Noise) -> None:
     if needed := max((pair.datasets_needed for pair in tests), default=0):
         _say(f"The datasets are too few for Wilcoxon's test; that takes at least {needed}.")
     else:
-        _say("Wilcoxon's test, Holm-adjusted, finds no significant difference across datasets.")
+        _say(
+            f"Wilcoxon's test, Holm-adjusted, finds no significant difference from the {rival} "
+            "across datasets."
+        )
     if ranking.leader and (behind := study.outranked(noise, ranking.leader)):
         _say(f"Nemenyi's test of the ranks puts {ranking.leader} ahead of {joined(behind)}.")
 

@@ -8,6 +8,7 @@ from scipy import stats
 
 from mlx.analysis.comparison import COLUMNS
 from mlx.analysis.significance import write_comparisons
+from mlx.results.reading import CLEAN, Pipeline
 from mlx.runtime.files import read_csv
 
 from .studies import at_random, by_fold, repeated, write_study
@@ -195,3 +196,15 @@ def test_an_own_metric_is_tested_in_its_own_direction(tmp_path):
     (row,) = comparisons(write_study(tmp_path, score, own_metrics={"cost": False}), metric="cost")
     assert (row["classifier_b"], row["favours"], row["losses"]) == ("a", "b", "5")
     assert float(row["p_value"]) == pytest.approx(2 * stats.t.sf(8**0.5, 4), abs=1e-8)
+
+
+def test_a_pair_reads_as_if_the_methods_had_run_in_the_other_order(tmp_path):
+    score = by_fold({"a": [0.5, 0.6, 0.55, 0.7, 0.6], "b": [0.6, 0.58, 0.7, 0.8, 0.75]})
+    a, b = Pipeline("none", "a"), Pipeline("none", "b")
+    one_way, other_way = (
+        write_comparisons(write_study(tmp_path / order, score, classifiers=order))
+        for order in ("ab", "ba")
+    )
+    swapped, direct = (study.pair("songs", CLEAN, a, b) for study in (one_way, other_way))
+    assert (swapped.a, swapped.wins, swapped.losses) == (a, 1, 4)
+    assert repr(swapped) == repr(direct)

@@ -1,4 +1,6 @@
+import numpy as np
 import pytest
+from scipy import stats
 
 from mlx.analysis.significance import write_comparisons
 from mlx.cli.overview import print_overview
@@ -103,3 +105,15 @@ def test_an_own_metric_leads_against_a_control(shown):
     text = shown(score, own_metrics={"cost": False}, metric="cost", control="a")
     assert "classifier cost vs control" in text
     assert "-5.676 better*" in text
+
+
+def test_the_ranking_denies_no_difference_that_it_does_not_show(shown):
+    """The first is last on three datasets of ten, while b is ahead of c on all."""
+    scores = {"a": np.r_[[0.1] * 3, [0.7] * 7], "b": 0.6 + np.arange(10) / 100, "c": [0.5] * 10}
+    assert stats.wilcoxon(scores["b"], scores["c"]).pvalue * 3 < 0.05
+
+    def score(job):
+        return float(scores[job["classifier"]][int(job["dataset"])])
+
+    text = shown(score, "0123456789", classifiers="abc", folds=1)
+    assert "finds no significant difference from the first across datasets." in text

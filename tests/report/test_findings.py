@@ -1,6 +1,8 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from mlx.analysis.significance import analyse
 from mlx.report.findings import against_control, effect_of_editing, findings, winner
@@ -259,3 +261,20 @@ def test_a_gain_that_a_threshold_may_explain(tmp_path, classifiers, metric, labe
     said = text(effect_of_editing(made, CLEAN))
     assert ("A threshold may explain" in said) == bool(sentence)
     assert (sentence or "") in said
+
+
+def test_a_rival_that_beats_the_first_in_rank_is_not_put_down_to_chance(tmp_path):
+    """On 17 datasets b is just ahead of a. On three it is last of eight, though barely."""
+    datasets = [f"d{i:02}" for i in range(20)]
+    scores = {name: np.full(20, 0.5 - i / 10_000) for i, name in enumerate("acdefgh")}
+    scores["b"] = 0.5 + np.r_[-np.arange(1, 4), np.arange(4, 21)] / 1000
+    assert stats.wilcoxon(scores["b"], scores["a"], alternative="greater").pvalue * 2 * 28 < 0.001
+
+    def score(job):
+        return float(scores[job["classifier"]][datasets.index(job["dataset"])])
+
+    finding = winner(study(tmp_path, score, datasets, classifiers=scores, folds=1), CLEAN)
+    assert finding.headline.startswith("a ranks first")
+    assert "But a is significantly worse than b (Wilcoxon's test" in text(finding)
+    assert "lead over b" not in text(finding)
+    assert finding.certainty == "could be chance"

@@ -169,9 +169,11 @@ def _add_certainty(finding: Finding, study: Analysis, dataset: str | None, noise
         return
 
     hopeless = [rival for rival, pair in tested.items() if pair.datasets_needed]
-    close = [rival for rival in tested if rival not in beaten + hopeless]
+    # The first in average rank may still lose to a rival head to head.
+    stronger = [rival for rival, pair in tested.items() if pair.is_worse]
+    close = [rival for rival in tested if rival not in beaten + hopeless + stronger]
     untested = [rival for rival in rivals if rival not in tested]
-    if untested and not (close or hopeless):
+    if untested and not (close or hopeless or stronger):
         finding.certainty = Tag.PARTLY
     elif tied:
         finding.certainty = Tag.NO_WINNER
@@ -180,6 +182,10 @@ def _add_certainty(finding: Finding, study: Analysis, dataset: str | None, noise
     if hopeless:
         finding.details.append(
             f"{too_few_datasets(tested[hopeless[0]])} Naming a control makes fewer comparisons."
+        )
+    if stronger:
+        finding.details.append(
+            f"But {leader} is significantly worse than {joined(stronger)} ({test})."
         )
     if close:
         evidence = f"({test}: {p_phrase(tested[close[0]].p_adjusted)})"
