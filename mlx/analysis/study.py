@@ -214,21 +214,16 @@ class Analysis:
 
     def corrupted(self, noise: Noise, dataset: str | None = None) -> str:
         """The share of training rows that noise really changed; over datasets, its range."""
-        by_dataset = self._corrupted.get(noise, {})
-        shares = sorted(
-            round(100 * by_dataset[name]) for name in by_dataset if dataset in (None, name)
-        )
-        if not shares:
+        by_dataset = {
+            key.dataset: round(100 * outcome.means["corrupted"])
+            for key, outcome in self.results.outcomes.items()
+            if key.noise == noise and dataset in (None, key.dataset)
+            if not (outcome.failed or math.isnan(outcome.means["corrupted"]))
+        }
+        if noise == CLEAN or not by_dataset:
             return ""
-        return f"{shares[0]}%" if shares[0] == shares[-1] else f"{shares[0]}–{shares[-1]}%"
-
-    @cached_property
-    def _corrupted(self) -> dict[Noise, dict[str, float]]:
-        shares: dict[Noise, dict[str, float]] = {}
-        for (dataset, noise, _), outcome in self.results.outcomes.items():
-            if not (noise == CLEAN or outcome.failed or math.isnan(outcome.means["corrupted"])):
-                shares.setdefault(noise, {})[dataset] = outcome.means["corrupted"]
-        return shares
+        low, high = min(by_dataset.values()), max(by_dataset.values())
+        return f"{low}%" if low == high else f"{low}–{high}%"
 
     def with_noise(self, noise: Noise) -> str:
         """The end of a title, which names the noise if the study adds any."""
@@ -252,9 +247,9 @@ class Analysis:
                 by_rule.setdefault(about.threshold, []).append(about.entry)
             if "base" in about.params and "base" not in about.swept:
                 by_base.setdefault(about.params["base"], []).append(about.entry)
-        own = joined(dict.fromkeys(by_rule.pop("own", [])), 12)
+        with_own_cut = joined(dict.fromkeys(by_rule.pop("own", [])), 12)
         if len(by_rule) == 1 and not any("threshold" in c.swept for c in run.classifiers.values()):
-            exception = f", except for {own}" if own else ""
+            exception = f", except for {with_own_cut}" if with_own_cut else ""
             text += f" The threshold is {next(iter(by_rule))}{exception}."
         for base, names in by_base.items():
             text += f" The base of {joined(dict.fromkeys(names), 12)} is {base}."

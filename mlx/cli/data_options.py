@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from mlx.cli.options import Decorator, together
+
 
 def split_names(values: Sequence[str]) -> list[str]:
     """Names separated by commas, as in a line of CSV; the flag may also be repeated."""
@@ -116,25 +118,18 @@ _FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
-def _with_flags(command: Callable[..., None], flags: Sequence[str]) -> Callable[..., None]:
-    for flag in reversed(flags):
-        command = click.option(flag, **_FLAGS[flag])(command)
-    return command
+def _options(*flags: str) -> Decorator:
+    return together(*(click.option(flag, **_FLAGS[flag]) for flag in flags))
 
 
-def data_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add one flag for each field of ``mlx.datasets.options.Options``."""
-    return _with_flags(command, list(_FLAGS))
-
-
-def form_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add only the flags about a file's form, for new rows."""
-    flags = ("--separator", "--quoting", "--decimal", "--encoding", "--sheet", "--header-row")
-    return _with_flags(command, flags)
-
-
-def label_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add only the flags about where a file has its labels, and how it writes them."""
-    where = ("--labels", "--target", "--tags", "--item", "--question")
-    how = ("--label-names", "--blank-labels", "--unknown-mark", "--tag-separator")
-    return _with_flags(command, (*where, *how))
+# One flag for each field of ``mlx.datasets.options.Options``.
+data_options = _options(*_FLAGS)
+# Only those about a file's form, for new rows.
+form_options = _options(
+    "--separator", "--quoting", "--decimal", "--encoding", "--sheet", "--header-row"
+)
+# Only those about where a file has its labels, and how it writes them.
+label_options = _options(
+    *("--labels", "--target", "--tags", "--item", "--question"),
+    *("--label-names", "--blank-labels", "--unknown-mark", "--tag-separator"),
+)

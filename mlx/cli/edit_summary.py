@@ -135,10 +135,10 @@ def print_learning(
     dataset: Dataset, decisions: Decisions, changes: Changes, editor: ReviewEditor
 ) -> None:
     """Which of the changes are the person's own, and which were learned from those."""
-    own, checked = decisions.changes, decisions.checked
+    decided, checked = decisions.changes, decisions.checked
     click.echo(
-        f"Of the {checked.sum():,} rows that you checked, you removed {(~own.keep).sum():,} and "
-        f"relabelled {own.relabelled(dataset).sum():,}."
+        f"Of the {checked.sum():,} rows that you checked, you removed {(~decided.keep).sum():,} "
+        f"and relabelled {decided.relabelled(dataset).sum():,}."
     )
     if editor.learned_:
         learned = (changes.relabelled(dataset) & ~checked).sum()

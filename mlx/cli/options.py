@@ -8,6 +8,20 @@ import click
 
 from mlx.errors import MlxError
 
+Decorator = Callable[[Callable[..., None]], Callable[..., None]]
+
+
+def together(*options: Decorator) -> Decorator:
+    """One decorator that adds these options, in this order."""
+
+    def add(command: Callable[..., None]) -> Callable[..., None]:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
 format_option = click.option(
     "--format",
     "form",
@@ -34,7 +48,8 @@ jobs_option = click.option(
 trust_option = click.option(
     "--trust-code", is_flag=True, help="Run the own class that a model file holds."
 )
-_WINNER_OPTIONS = (
+# Of the commands that can fit a study's winner.
+winner_options = together(
     click.option("--dataset", metavar="NAME", help="Which of a config's datasets to learn from."),
     click.option("--editor", metavar="NAME", help="Use this editor of a config."),
     click.option("--classifier", metavar="NAME", help="Use this classifier of a config."),
@@ -43,13 +58,6 @@ _WINNER_OPTIONS = (
     out_option,
     jobs_option,
 )
-
-
-def winner_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options of the commands that can fit a study's winner."""
-    for option in reversed(_WINNER_OPTIONS):
-        command = option(command)
-    return command
 
 
 def pop_choice(options: dict[str, Any]) -> dict[str, str | None]:

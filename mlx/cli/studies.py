@@ -61,7 +61,8 @@ def print_plan(study: Study, wanted: list[Job], store: Store, force: bool) -> No
             downloads += files
             count = study.count_jobs(entry)
             rows.append((f"{entry.name or entry.path} (not downloaded)", count, 0, count))
-    total = ("all", *(sum(column) for column in list(zip(*rows, strict=True))[1:]))
+    _, *counts = zip(*rows, strict=True)
+    total = ("all", *map(sum, counts))
     title = f"{study.name}, into {store.folder}"
     print_table(("dataset", "jobs", "done", "to run"), [*rows, total], title=title)
     click.echo(plain("\n  ".join(["To download:", *downloads])) if downloads else "No downloads.")

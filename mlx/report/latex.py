@@ -80,7 +80,7 @@ def escaped(text: str) -> str:
             parts += [_spelled(character) or "" for character in piece]
         else:
             codes = " ".join(f"{ord(character):04X}" for character in piece[:4])
-            more = "\\dots" if piece[4:] else ""
+            more = "\\dots" if len(piece) > 4 else ""
             parts.append(f"\\mlxtext{{{piece}}}{{[U+{codes}{more}]}}")
     return re.sub("-(?=-)", "-{}", "".join(parts))  # TeX would join hyphens into a dash.
 

@@ -143,8 +143,8 @@ def _levels(results: Results, axis: str, key: Combination) -> list[Combination]:
     others = [key._replace(method=method) for method in results.methods]
     if _role(axis) == "editor":
         others = [other for other in others if other.method.classifier == key.method.classifier]
-    own = _coordinates(results, key).keys() - {axis}
-    return [other for other in others if _coordinates(results, other).keys() <= own]
+    other_axes = _coordinates(results, key).keys() - {axis}
+    return [other for other in others if _coordinates(results, other).keys() <= other_axes]
 
 
 def curve(study: Analysis, axis: str) -> Picture | None:

@@ -39,13 +39,13 @@ def names_a_sweep(name: str, editors: _Methods, classifiers: _Methods) -> bool:
     return any(len(labels) > 1 for labels in _meaning(name, editors, classifiers))
 
 
-def _counterpart(own: str, labels: list[str], methods: _Methods) -> str:
+def _counterpart(own_label: str, labels: list[str], methods: _Methods) -> str:
     """Which of the control's labels a method meets; empty if none."""
     if len(labels) < 2:
-        return labels[0] if labels else own
-    if own in labels:
-        return own
-    values = methods[own].swept.items()
+        return labels[0] if labels else own_label
+    if own_label in labels:
+        return own_label
+    values = methods[own_label].swept.items()
     for label in labels:
         if numbers_in(methods[label].swept).items() <= values:
             return label

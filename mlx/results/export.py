@@ -10,8 +10,7 @@ import numpy as np
 
 from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.errors import MlxError
-from mlx.results.listed import best_cells, joined_names
-from mlx.results.predictions import score_cells
+from mlx.results.predictions import best_cells, joined_names, mark_cells, score_cells
 from mlx.results.store import IndexedJob, Store
 from mlx.runtime import limits
 from mlx.runtime.files import write_csv
@@ -33,14 +32,12 @@ def _fold_rows(store: Store, jobs: list[IndexedJob]) -> Iterator[dict[str, Any]]
 
 def _by_label(arrays: dict[str, Array], labels: list[str]) -> Iterator[dict[str, Any]]:
     for i in range(len(arrays["truth"])):
-        cells: dict[str, Any] = {}
-        for prefix, matrix in (("true_", "truth"), ("predicted_", "predicted")):
-            marks = zip(labels, arrays[matrix][i].tolist(), strict=True)
-            cells |= {prefix + label: int(on) for label, on in marks}
+        cells = mark_cells("true_", labels, arrays["truth"][i])
+        cells |= mark_cells("predicted_", labels, arrays["predicted"][i])
         if "unknown" in arrays:
             cells |= {f"true_{label}": None for label in compress(labels, arrays["unknown"][i])}
         scores = arrays["scores"][i] if "scores" in arrays else np.full(len(labels), np.nan)
-        yield cells | score_cells("score_", labels, scores)
+        yield cells | score_cells(labels, scores)
 
 
 def _listed(arrays: dict[str, Matrix], labels: list[str]) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """``run.json``: what a study was, as its result folder records it."""
 
 from collections.abc import Container
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -144,7 +145,7 @@ class Manifest(BaseModel):
             entry=label, method=label, params={}, swept={}
         )
 
-    @property
+    @cached_property
     def higher_is_better(self) -> dict[str, bool]:
         """Every metric of the study: ours, then the user's own."""
         return {name: metric.higher_is_better for name, metric in TABLE.items()} | self.own_metrics

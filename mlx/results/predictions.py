@@ -1,28 +1,53 @@
-"""Predictions as the rows of a CSV file."""
+"""Predictions as the cells of a CSV file: a column for each label, or lists if there are many."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
 from mlx.base.arrays import Array, Matrix, is_sparse
+from mlx.base.many_labels import NO_LABEL, as_sparse, best_labels
 from mlx.datasets import Dataset
-from mlx.results.listed import best_cells, joined_names
+
+_LISTED = 10
+_BEST_COLUMNS = [f"{kind}_{rank}" for rank in range(1, _LISTED + 1) for kind in ("label", "score")]
 
 
-def score_cells(prefix: str, names: list[str], scores: Array) -> dict[str, float | None]:
+def joined_names(names: Sequence[str], labels: Matrix) -> list[str]:
+    """Each row's labels, with semicolons between them, or as JSON if some name holds one."""
+    rows = [[names[label] for label in row] for row in as_sparse(labels).tolil().rows]
+    if any(";" in name for name in names):
+        return [json.dumps(row, ensure_ascii=False) for row in rows]
+    return [";".join(row) for row in rows]
+
+
+def best_cells(names: Sequence[str], scores: Matrix) -> list[dict[str, Any]]:
+    """For each row its best labels, each with its score."""
+    rows = []
+    for labels, values in zip(*best_labels(scores, _LISTED), strict=True):
+        cells: list[Any] = []
+        for label, value in zip(labels.tolist(), values.tolist(), strict=True):
+            cells += [None, None] if label == NO_LABEL else [names[label], value]
+        rows.append(dict(zip(_BEST_COLUMNS, cells, strict=True)))
+    return rows
+
+
+def mark_cells(prefix: str, names: Sequence[str], marks: Array) -> dict[str, Any]:
+    """One row's 0 or 1 for each label."""
+    return {f"{prefix}{name}": int(on) for name, on in zip(names, marks.tolist(), strict=True)}
+
+
+def score_cells(names: Sequence[str], scores: Array) -> dict[str, Any]:
     """One row's scores. A class that training lacked has none."""
     cells = zip(names, scores.tolist(), strict=True)
-    return {f"{prefix}{name}": score if math.isfinite(score) else None for name, score in cells}
+    return {f"score_{name}": score if math.isfinite(score) else None for name, score in cells}
 
 
 def _label_cells(new: Dataset, predicted: Array, scores: Array) -> Iterator[dict[str, Any]]:
-    """Each label's 0/1 and score."""
-    names = list(new.label_names)
-    marks = [f"predicted_{name}" for name in names] if new.multilabel else []
-    for on, row_scores in zip(predicted, scores, strict=True):
-        cells = dict(zip(marks, on.astype(int).tolist(), strict=False))
-        yield cells | score_cells("score_", names, row_scores)
+    for marks, row_scores in zip(predicted, scores, strict=True):
+        cells = mark_cells("predicted_", new.label_names, marks) if new.multilabel else {}
+        yield cells | score_cells(new.label_names, row_scores)
 
 
 def labelled_rows(

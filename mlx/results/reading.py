@@ -119,7 +119,7 @@ class Results:
     @cached_property
     def metrics(self) -> list[str]:
         """The metrics that have a value somewhere."""
-        return [name for name in self._higher_is_better if self.has(name)]
+        return [name for name in self.run.higher_is_better if self.has(name)]
 
     @cached_property
     def metric(self) -> str:
@@ -152,13 +152,9 @@ class Results:
         run = self.run
         return bool(run.control and names_a_sweep(run.control, run.editors, run.classifiers))
 
-    @cached_property
-    def _higher_is_better(self) -> dict[str, bool]:
-        return self.run.higher_is_better
-
     def direction(self, metric: str) -> int:
         """The factor that makes a higher value the better one."""
-        return 1 if self._higher_is_better[metric] else -1
+        return 1 if self.run.higher_is_better[metric] else -1
 
     def has(self, column: str) -> bool:
         """Whether a column of summary.csv has a value somewhere."""

@@ -12,11 +12,11 @@ _MOST_NOISE_LINES = 5
 
 def findings(study: Analysis) -> dict[str, Finding]:
     """Findings by topic. Those on the means over sweeps come first if the control is a sweep."""
-    by_topic, said = _with_means(study), set[str]()
+    by_topic, caveats = _with_means(study), set[str]()
     # A caveat that holds for several findings is given with the first.
     for finding in by_topic.values():
-        finding.details = [sentence for sentence in finding.details if sentence not in said]
-        said.update(sentence for sentence in finding.details if isinstance(sentence, Caveat))
+        finding.details = [sentence for sentence in finding.details if sentence not in caveats]
+        caveats.update(sentence for sentence in finding.details if isinstance(sentence, Caveat))
     return by_topic
 
 
