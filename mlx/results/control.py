@@ -19,17 +19,17 @@ def find_controls(name: str, editors: _Methods, classifiers: _Methods) -> dict[_
     values, if there is one.
     """
     editor_labels, classifier_labels = _meaning(name, editors, classifiers)
-    controls, others = {}, 0
+    controls, has_others = {}, False
     for classifier, editor in product(classifiers, editors):
         control = (
             _counterpart(editor, editor_labels, editors),
             _counterpart(classifier, classifier_labels, classifiers),
         )
         if control != (editor, classifier):
-            others += 1
+            has_others = True
             if all(control):
                 controls[editor, classifier] = control
-    if not others:
+    if not has_others:
         raise MlxError(f"The control {name!r} is part of every method, so nothing is left to test.")
     return controls
 
@@ -39,14 +39,17 @@ def names_a_sweep(name: str, editors: _Methods, classifiers: _Methods) -> bool:
     return any(len(labels) > 1 for labels in _meaning(name, editors, classifiers))
 
 
-def _counterpart(own: str, labels: list[str], methods: _Methods) -> str:
+def _counterpart(own_label: str, labels: list[str], methods: _Methods) -> str:
     """Which of the control's labels a method meets; empty if none."""
     if len(labels) < 2:
-        return labels[0] if labels else own
-    if own in labels:
-        return own
-    values = methods[own].swept.items()
-    return next((one for one in labels if numbers_in(methods[one].swept).items() <= values), "")
+        return labels[0] if labels else own_label
+    if own_label in labels:
+        return own_label
+    values = methods[own_label].swept.items()
+    for label in labels:
+        if numbers_in(methods[label].swept).items() <= values:
+            return label
+    return ""
 
 
 def _meaning(name: str, editors: _Methods, classifiers: _Methods) -> tuple[list[str], list[str]]:
