@@ -32,6 +32,16 @@ def test_a_clear_lead(tmp_path, datasets, metric):
     assert found.certainty == "significant"
 
 
+def test_a_lead_over_all_names_its_largest_p_value(tmp_path):
+    scores = {"a": [0.1, 0.12, 0.11], "b": [0.5, 0.52, 0.48], "c": [0.6, 0.63, 0.6]}
+    found = winner(study(tmp_path, by_fold(scores), classifiers="abc", folds=3), CLEAN)
+    tests = [stats.ttest_rel(scores[x], scores[y]).statistic for x, y in ("ca", "ba", "cb")]
+    # Nadeau and Bengio's variance is larger by 1 + folds × test rows / training rows.
+    p_values = sorted(2 * stats.t.sf(t / np.sqrt(1 + 3 * 200 / 800), 2) for t in tests)
+    largest = max(p * (3 - place) for place, p in enumerate(p_values))
+    assert f"the largest p = {largest:.3f})" in text(found)
+
+
 def test_a_lead_over_the_last_does_not_make_the_lead_significant(tmp_path):
     scores = {"b": [0.5, 0.6, 0.55], "c": [0.6, 0.52, 0.56]}
     scores["a"] = [score - 0.4 - i / 1000 for i, score in enumerate(scores["c"])]

@@ -223,7 +223,7 @@ def placement(
 def tag_matrix(
     tag_sets: Sequence[set[str]], codes: Array, place_of: Mapping[str, int], width: int
 ) -> Matrix:
-    """The rows with the tags ``patterns[codes]``, as a CSR array if too large to be dense."""
+    """The rows with the tags ``tag_sets[codes]``, as a CSR array if too large to be dense."""
     matrix = placement(tag_sets, place_of, width)[codes]
     return matrix.toarray() if fits_dense(*matrix.shape) else matrix
 

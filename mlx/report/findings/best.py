@@ -164,7 +164,7 @@ def _add_certainty(finding: Finding, study: Analysis, dataset: str | None, noise
         finding.certainty = Tag.SIGNIFICANT
         worst, whom = p_phrase(max(pair.p_adjusted for pair in tested.values())), ""
         if len(rivals) > 1:
-            worst, whom = worst.replace("=", "≤"), " over every other method"
+            worst, whom = f"the largest {worst}", " over every other method"
         finding.details.append(f"The lead{whom} is significant ({test}: {worst}).")
         return
 
