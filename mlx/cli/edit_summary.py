@@ -104,7 +104,7 @@ def _print_estimate(editor: LikelihoodEditor, findings: Findings) -> None:
     click.echo(
         f"To the editor, {editor.noise_share_:.1%} of the rows look wrong. Far more may be, since "
         "an error\nthat similar rows share looks right. Only rows that are drawn at random and\n"
-        "checked can tell the share of wrong rows; --sample lists such rows."
+        "checked, as those of --sample, can tell the share of wrong rows."
     )
     if editor.held_back_:
         notice(

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.base.targets import label_sets
+from mlx.datasets.columns.label_columns import TRUTH
 from mlx.datasets.dataset import Dataset, Feature
 from mlx.datasets.formats.matrices import dense_column
 from mlx.errors import listing
@@ -19,6 +20,9 @@ _FEWEST_ROWS_FOR_IDS = 10
 _MANY_CATEGORIES = 200
 _BLANKS_IN_TEXT = 3  # on average, in a cell
 _DISTINCT_SHARE_OF_IDS = 0.9
+_LABEL_LIKE_SHARE = 0.75  # of categories, since a true feature may share a word or two
+_WORD = re.compile(r"[^\W\d]{2}")
+_LIST_MARKS = re.compile(r"""[;|,\[\]"']""")
 
 
 def label_statistics(labels: Matrix, unknown: Array | None = None) -> dict[str, Any]:
@@ -176,6 +180,24 @@ def _is_numeric_id(name: str, cells: Array) -> bool:
     return bool((steps == 1).all() or (np.diff(cells) > 0).all())
 
 
+def _named_like_labels(dataset: Dataset) -> list[str]:
+    """The features whose categories are mostly the labels' names, or lists of them."""
+    # Any column may share numbers, letters, or yes and no with the labels.
+    names = {name.lower() for name in dataset.label_names if _WORD.search(name)} - TRUTH.keys()
+
+    def lists_labels(category: str) -> bool:
+        parts = {part.strip() for part in _LIST_MARKS.split(category)} - {""}
+        return category in names or (bool(parts) and parts <= names)
+
+    found = []
+    for feature in dataset.features:
+        categories = (feature.categories or ())[:_MANY_CATEGORIES]
+        n_alike = sum(lists_labels(category.lower()) for category in categories)
+        if n_alike > max(1, _LABEL_LIKE_SHARE * len(categories)):
+            found.append(feature.name)
+    return found
+
+
 def _zero_rows(dataset: Dataset) -> int:
     # Code 0 is just the first category, unless that category is itself 0.
     if dataset.text or any(f.categories and f.categories[0] != "0" for f in dataset.features):
@@ -201,6 +223,12 @@ def column_concerns(dataset: Dataset) -> list[str]:
         sentences.append(
             f"{_count(len(texts), 'column is', 'columns are')} free text, but read as categories: "
             f"{listing(texts)}. Learn from the words with `text`, or use `drop`."
+        )
+    if copies := _named_like_labels(dataset):
+        sentences.append(
+            f"{_count(len(copies), 'feature has', 'features have')} the labels' names as values: "
+            f"{listing(copies)}. Another version of the labels gives the answer away, so name "
+            "such a column with `gold` or `drop`."
         )
     return [f"{dataset.name}: {sentence}" for sentence in sentences]
 

@@ -83,7 +83,7 @@ def before_and_after(study: Analysis) -> ReportTable:
             "Classifier",
             "Editor",
             *(capitalized(name.replace("_", " ")) for name in shares),
-            *(["Labels a row"] if counts_labels else []),
+            *(["Labels predicted a row"] if counts_labels else []),
             "Before",
             "After",
             "Change",

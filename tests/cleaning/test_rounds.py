@@ -72,6 +72,7 @@ def test_rounds_add_up_and_learning_corrects_unchecked_rows(mlx, truth):
     assert (learned[seen] == truth[seen]).all()
     assert (learned != truth).sum() < (applied != truth).sum() / 2
     assert 90 <= counts(result)[1] <= 100
+    assert "`mlx evaluate` both" in result.stderr  # A study's `review` would need gold labels.
     assert "round 1 is not given" in mlx(*EDIT, "--apply", "2.csv", "-o", "part.csv").stderr
 
 

@@ -66,6 +66,26 @@ def test_warnings(mlx, tmp_path):
     assert "ID" not in second
 
 
+@pytest.mark.parametrize(
+    ("option", "labels", "other", "is_copy"),
+    [
+        ("--target", ["sport", "world"], ["World", "Sport"], True),
+        ("--tags", ["joy;fear", "joy"], ["fear", "['joy', 'fear']"], True),
+        ("--target", ["sport", "world"], ["sport", "weather"], False),
+        ("--target", ["yes", "no"], ["yes", "no"], False),
+        ("--target", ["e", "p"], ["e", "p"], False),
+    ],
+)
+def test_a_second_version_of_the_labels_is_pointed_out(
+    mlx, tmp_path, option, labels, other, is_copy
+):
+    rows = [f'{n % 3},"{other[n % 2]}",{labels[n % 2]}\n' for n in range(20)]
+    (tmp_path / "d.csv").write_text("x,other,given\n" + "".join(rows))
+    arguments = "stats", tmp_path / "d.csv", option, "given"
+    assert ("labels' names as values: other." in mlx(*arguments).stderr) == is_copy
+    assert "labels' names" not in mlx(*arguments, "--drop", "other").stderr
+
+
 def test_sound_data_gets_no_warning(mlx):
     assert mlx("stats", "synthetic-gardens", "synthetic-tic-tac-toe").stderr == ""
 

@@ -210,6 +210,12 @@ T = {"tags": "t"}
             "'__label__a __label__b' looks like a list of tags",
             [{"target": None, "tags": "t", "tag_separator": "space"}],
         ),
+        (
+            ["a, b", "a", "b", "b, c", "c"],
+            {"target": "t"},
+            "'a, b' looks like a list of tags",
+            [{"target": None, "tags": "t"}],
+        ),
         (["x", ""], {"labels": "t"}, "to off", [{"blank_labels": "off"}]),
     ],
 )

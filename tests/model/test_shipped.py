@@ -100,6 +100,16 @@ def test_evaluate_points_out_training_rows(tagger, tmp_path, mlx):
     assert not mlx("evaluate", model, path).stderr
 
 
+def test_a_model_without_rows_knows_its_training_file_by_name(tmp_path, mlx):
+    pets = PETS.assign(body=[f"{text} on day {n}" for n, text in enumerate(PETS.body)])
+    for name in ("pets", "new"):
+        pets.to_csv(tmp_path / f"{name}.csv", index=False)
+    data = load(tmp_path / "pets.csv", text="body", target="kind")
+    Model(Logistic(), keep_rows=False).fit(data).save(model := tmp_path / "m.mlx")
+    assert "called pets too" in mlx("evaluate", model, tmp_path / "pets.csv").stderr
+    assert not mlx("evaluate", model, tmp_path / "new.csv").stderr
+
+
 def test_a_category_is_known_however_its_accent_is_encoded():
     data = load(PETS.assign(town=["Orl\u00e9ans", "Metz"] * 6), text="body", target="kind")
     new = load_labelled(PETS[:1].assign(town="Orle\u0301ans"), data)

@@ -90,7 +90,7 @@ def test_a_tie_has_no_winner(tmp_path):
 def test_a_method_that_ties_for_first_is_not_next(tmp_path):
     scores = by_fold({"a": [0.6] * 5, "b": [0.6] * 5, "c": [0.4] * 5})
     found = winner(study(tmp_path, scores, TEN[:2], classifiers="abc"), CLEAN)
-    assert "they share an average rank of 1.50. Next is c, with 3.00." in text(found)
+    assert "the leaders share an average rank of 1.50. Next is c, with 3.00." in text(found)
 
 
 def test_a_method_with_a_failed_job_does_not_win(tmp_path):

@@ -143,10 +143,15 @@ def command(
         edit_summary.print_wrong_share(decisions)
     _print_next_steps(written, suspects, rounds)
     if output and (~changes.keep | changes.relabelled(data) | changes.completed()).any():
+        fair_way = (
+            "fit a model before and after, and `mlx evaluate` both on a checked file of other rows"
+            if rounds
+            else f"give `mlx run` the original data and `editors: [none, {method}]`, which edits "
+            "training rows only"
+        )
         notice(
             "Cross-validating the edited file flatters the result, since the hard rows of its "
-            "test folds are edited too. To measure what editing gains, give `mlx run` the "
-            f"original data and `editors: [none, {method}]`, which edits training rows only."
+            f"test folds are edited too. To measure what editing gains, {fair_way}."
         )
 
 
@@ -157,7 +162,8 @@ def _print_next_steps(written: list[Path], suspects: Path | None, rounds: tuple[
         notice("Nothing was written. Add -o FILE, or --suspects FILE.csv to review the rows.")
     if suspects:
         notice(
-            "In the decision column, mark each row that you check with keep, remove or relabel. "
+            "In the decision column, mark each row that you check with keep (its given labels), "
+            "relabel (to those under suggested, which you may change) or remove. "
             f"Then edit the same data with --reviewed {shlex.join(map(str, (*rounds, suspects)))}, "
             "and with -o FILE or a new --suspects file."
         )

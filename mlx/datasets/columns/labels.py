@@ -26,6 +26,8 @@ from mlx.datasets.formats.words import quoted, recode
 from mlx.datasets.options import Options, as_names
 from mlx.datasets.states import CellState, class_marks, is_mark
 from mlx.datasets.tags.column import TagRows
+from mlx.datasets.tags.joined import joined_by
+from mlx.datasets.tags.syntax import SEPARATORS
 from mlx.errors import MlxError, listing
 from mlx.runtime import limits
 
@@ -121,7 +123,7 @@ def _class_column(
     names, Y = classes, recode(codes, names, classes).astype(np.int64)
     check_dense_size(table.path, len(table), len(number_names or names), "classes")
     notices = _compare_files(table, [{name} for name in names], Y, "class")
-    if as_list := next(filter(_LIKE_TAGS.fullmatch, names), None):
+    if as_list := _like_a_list(names):
         notices += (
             f"{table.path}: the class {quoted(as_list)} looks like a list of tags. "
             f"If it is, name {quoted(column.name)} with `tags` (--tags).",
@@ -135,6 +137,12 @@ def _class_column(
     if options.label_names is not None:
         notices += unused_notice(table, number_names, np.bincount(Y, minlength=len(spelt)))
     return Labels(Y, number_names, tuple(spelt), notices)
+
+
+def _like_a_list(classes: Sequence[str]) -> str | None:
+    """A class that seems to be several tags: in brackets, or joined by a separator."""
+    _, example, is_sure = joined_by(dict.fromkeys(classes), SEPARATORS) or ("", "", False)
+    return example if is_sure else next(filter(_LIKE_TAGS.fullmatch, classes), None)
 
 
 def _refuse_measurements(table: Table, index: int, n_classes: int, options: Options) -> None:

@@ -132,7 +132,7 @@ def _standing(ranking: Ranking, n_won: int) -> str:
     rank = f"an average rank of {number(average[leader], 2)}"
     text = f"Among {len(methods)} methods, "
     if n_leaders > 1:
-        text += f"they share {rank}."
+        text += f"the leaders share {rank}."
     else:
         datasets = counted(len(ranking.datasets), "dataset")
         text += f"{leader} has {rank} and the best score on {n_won} of {datasets}."

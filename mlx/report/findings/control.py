@@ -32,7 +32,8 @@ def against_control(study: Analysis, noise: Noise) -> Finding | None:
         )
     else:
         ahead = sum(pair.favours == "b" for pair in pairs)
-        finding = Finding(f"On {metric}, {name} is ahead of {ahead} of {total}.", Tag.UNCLEAR)
+        headline = f"Head to head on {metric}, {name} is ahead of {ahead} of {total}."
+        finding = Finding(headline, Tag.UNCLEAR)
 
     untested = [method for method in results.controls if tested and method not in tested]
     for sentence, methods in (
