@@ -40,11 +40,13 @@ def _splitter(data: Dataset) -> Splitter:
 
 def warn_of_training_rows(model: Model, data: Dataset) -> None:
     """A model that keeps its rows can tell which it has seen. Others know only the file's name."""
-    if not model.keep_rows and data.name == model.schema.name:
-        warn(
-            f"The training data was called {data.name} too. Rows that a model has learned from "
-            "flatter it, and one that keeps no rows cannot tell whether these are such."
-        )
+    if not model.keep_rows:
+        if data.name == model.schema.name:
+            warn(
+                f"The training data was called {data.name} too. Rows that a model has learned from "
+                "flatter it, and one that keeps no rows cannot tell whether these are such."
+            )
+        return
     seen = set(row_keys(model.to_state().data))
     copies = sum(key in seen for key in row_keys(data))
     if copies >= _NOTABLE_COPIES * len(data):
