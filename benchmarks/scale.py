@@ -14,7 +14,7 @@ from measure import MLX, heading, machine, process, row
 GENERATE = """
 import sys, numpy as np
 from mlx.datasets import Dataset, Feature
-from mlx.datasets.formats.arff_writer import write_arff
+from mlx.datasets.formats.arff.writer import write_arff
 rng, n = np.random.default_rng(0), int(sys.argv[2])
 X = rng.normal(size=(n, 100)).round(5)
 Y = (X[:, :10] + rng.normal(size=(n, 10)) > 1).astype(np.uint8)

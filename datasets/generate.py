@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from pathlib import Path
 
 from mlx.datasets import load
-from mlx.datasets.formats.arff_writer import write_arff
+from mlx.datasets.formats.arff.writer import write_arff
 from mlx.runtime.files import write_csv
 
 TOPICS = {

@@ -7,7 +7,7 @@ import numpy as np
 from mlx.base.arrays import Array
 from mlx.cleaning.relabel import changed_cells
 from mlx.datasets.columns.assemble import Loaded
-from mlx.datasets.formats.arff_writer import xml_path
+from mlx.datasets.formats.arff.writer import xml_path
 from mlx.datasets.formats.mulan_xml import read_hierarchy, xml_text
 from mlx.datasets.formats.registry import FORMATS, SUFFIXES
 from mlx.datasets.formats.storage import pack, read_bytes, unpacked_name
@@ -24,7 +24,7 @@ def check_format(loaded: Loaded, output: Path) -> None:
             f"The edited data keeps the input's format, {kind}, so {output} should end in {suffix}."
         )
     if kind == "Excel":
-        from mlx.datasets.formats.excel_writer import check_workbook_suffix
+        from mlx.datasets.formats.excel.writer import check_workbook_suffix
 
         check_workbook_suffix(loaded.table.path, output)
 

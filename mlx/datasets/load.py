@@ -151,7 +151,7 @@ def open_source(
     elif test is not None:
         raise MlxError(f"{entry.name} is a catalogue name, so it takes no `test` file.")
     elif entry.generate:
-        from mlx.datasets.formats.arff_writer import table_of
+        from mlx.datasets.formats.arff.writer import table_of
 
         name, tables = entry.name, [table_of(entry.generate())]
     else:

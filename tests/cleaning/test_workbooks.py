@@ -17,7 +17,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.pagebreak import Break
 from openpyxl.worksheet.table import Table
 
-from mlx.datasets.formats.excel_writer import rewrite_excel
+from mlx.datasets.formats.excel.writer import rewrite_excel
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.options import Options
 from mlx.errors import MlxError

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 
 from mlx.base.arrays import dense
 from mlx.datasets import load
-from mlx.datasets.formats.arff_writer import write_arff
+from mlx.datasets.formats.arff.writer import write_arff
 
 KNN = "--method", "knn", "--set", "k=2"
 

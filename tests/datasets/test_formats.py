@@ -18,7 +18,7 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from mlx.base.arrays import dense
 from mlx.datasets import Feature, load
-from mlx.datasets.formats.arff_writer import arff_text, labels_xml
+from mlx.datasets.formats.arff.writer import arff_text, labels_xml
 from mlx.datasets.new_rows import load_unlabelled
 
 NAMES = ["a, b", 'c "d" e', "é"]

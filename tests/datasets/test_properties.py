@@ -17,7 +17,7 @@ from mlx.base.arrays import dense
 from mlx.datasets import Dataset, Feature, load
 from mlx.datasets.describe import concerns, describe
 from mlx.datasets.formats.arff.rows import RowReader
-from mlx.datasets.formats.arff_writer import write_arff
+from mlx.datasets.formats.arff.writer import write_arff
 from mlx.errors import MlxError
 
 AWKWARD = "ab01 ,;'\"\\%{}?@\t\n\r\xa0\u2028é&<-.|"

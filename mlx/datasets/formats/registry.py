@@ -50,7 +50,11 @@ _FASTTEXT_LINE = rb"(?m)^__label__[^\s,]+[ \t]|[ \t]__label__[^\s,]+[ \t]*$"
 _FASTTEXT_START = rb"(?:\xef\xbb\xbf)?__label__.*\n__label__"
 FORMATS = {
     "Excel": FileFormat(
-        (".xlsx", ".xlsm"), "excel.read_excel", "excel_writer.rewrite_excel", rb"^PK\x03\x04", True
+        (".xlsx", ".xlsm"),
+        "excel.reader.read_excel",
+        "excel.writer.rewrite_excel",
+        rb"^PK\x03\x04",
+        True,
     ),
     "MATLAB": FileFormat(
         (".mat",), "matlab.read_matlab", "matlab.rewrite_matlab", rb"^MATLAB ", True
@@ -64,9 +68,9 @@ FORMATS = {
         "json_records.rewrite_json",
         _JSON_START,
     ),
-    "KEEL": FileFormat((".dat",), "arff.reader.read_arff", "arff_writer.rewrite_arff", _KEEL_START),
+    "KEEL": FileFormat((".dat",), "arff.reader.read_arff", "arff.writer.rewrite_arff", _KEEL_START),
     "ARFF": FileFormat(
-        (".arff",), "arff.reader.read_arff", "arff_writer.rewrite_arff", _ARFF_START
+        (".arff",), "arff.reader.read_arff", "arff.writer.rewrite_arff", _ARFF_START
     ),
     "LIBSVM": FileFormat(
         (".libsvm", ".svm", ".svmlight"),

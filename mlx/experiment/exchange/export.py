@@ -8,7 +8,7 @@ from mlx.base.arrays import Array, is_sparse
 from mlx.base.many_labels import are_many
 from mlx.config.sections import NoiseEntry, Tuning, read_config
 from mlx.datasets import Dataset
-from mlx.datasets.formats.arff_writer import arff_text, labels_xml
+from mlx.datasets.formats.arff.writer import arff_text, labels_xml
 from mlx.datasets.formats.parents import parents_text
 from mlx.errors import MlxError, warn
 from mlx.experiment.exchange.imported import NOISE_SETTING, fold_stem

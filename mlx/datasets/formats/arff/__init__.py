@@ -1,1 +1,1 @@
-"""Reading ARFF and KEEL."""
+"""Reading and writing ARFF and KEEL."""

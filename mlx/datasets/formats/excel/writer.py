@@ -13,8 +13,8 @@ from xml.parsers import expat
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats import excel
-from mlx.datasets.formats.excel_references import Deletion, local_name
+from mlx.datasets.formats.excel.reader import opened, sheet_parts
+from mlx.datasets.formats.excel.references import Deletion, local_name
 from mlx.datasets.formats.storage import read_bytes, unpacked_name
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.options import Options
@@ -49,8 +49,8 @@ def rewrite_excel(table: Table, options: Options, keep: Array, changes: NewCells
         for row, cells in changes.items()
         if keep[row]
     }
-    with excel.opened(table.path, content, read_only=True):
-        reader, sheets = excel.sheet_parts(content)
+    with opened(table.path, content, read_only=True):
+        reader, sheets = sheet_parts(content)
         parts = {name: reader.archive.read(name) for name in reader.archive.namelist()}
         types = {part.PartName[1:]: part.ContentType for part in reader.package.Override}
         sheet = sheets[layout.sheet]

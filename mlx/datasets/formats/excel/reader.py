@@ -13,7 +13,7 @@ from typing import Any
 
 from mlx.datasets.formats.cells.grid import SAMPLE_ROWS, Grid, Row
 from mlx.datasets.formats.cells.values import cell_text
-from mlx.datasets.formats.excel_references import LAST_ROW
+from mlx.datasets.formats.excel.references import LAST_ROW
 from mlx.datasets.formats.matrices import check_dense_size
 from mlx.datasets.formats.storage import too_large
 from mlx.datasets.formats.table import Table

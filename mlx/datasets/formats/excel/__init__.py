@@ -1,0 +1,1 @@
+"""Reading Excel workbooks, and writing edited copies of them."""
