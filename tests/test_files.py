@@ -1,5 +1,6 @@
 import errno
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlx.errors import MlxError
-from mlx.runtime.files import csv_text, read_csv, write_csv, write_file
+from mlx.runtime.files import (
+    all_or_none,
+    check_outputs,
+    csv_text,
+    open_output,
+    read_csv,
+    write_csv,
+    write_file,
+)
 
 
 @given(st.text("='+-@ \t\r\n\",a1é", max_size=6))
@@ -21,16 +30,63 @@ def test_formulas_become_text_and_numbers_stay_numbers():
     assert csv_text([row]) == "'=a,b,c,d,e,f\n'=1+1,-2,-0.500000000,' @x,,2.000000e-09\n"
 
 
-def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
-    def half_write(path, content):
-        path.write_text("ne")
-        raise OSError(errno.ENOSPC, "No space left on device")
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
 
+
+def test_a_full_disk_leaves_every_old_file_and_nothing_else(tmp_path):
     write_file(tmp_path / "a.csv", "old")
-    monkeypatch.setattr(Path, "write_bytes", half_write)
-    with pytest.raises(MlxError, match="No space left"):
+    with pytest.raises(MlxError, match=r"c\.csv: No space left"), all_or_none():
         write_file(tmp_path / "a.csv", "new")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+        write_file(tmp_path / "b.csv", "new")
+        with open_output(tmp_path / "c.csv") as stream:
+            stream.write(b"ne")
+            raise OSError(errno.ENOSPC, "No space left on device")
+    assert contents(tmp_path) == {"a.csv": "old"}
+
+
+@pytest.mark.parametrize("locked", ["a", "c", None])
+def test_a_file_that_cannot_be_replaced_brings_the_others_back(tmp_path, monkeypatch, locked):
+    def replace(path, target):
+        if locked in (path.name, target.name):
+            raise PermissionError(errno.EACCES, "In use")
+        return path.rename(target)
+
+    write_file(tmp_path / "a", "old")
+    write_file(tmp_path / "c", "old")
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(MlxError, match="In use") if locked else nullcontext(), all_or_none():
+        for name in "abca":
+            write_file(tmp_path / name, "new")
+    assert contents(tmp_path) == (
+        dict.fromkeys("ac", "old") if locked else dict.fromkeys("abc", "new")
+    )
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["in.csv", "absent/../in.csv", "link.csv", "hard.csv", "here/in.csv", "model/weights"],
+)
+def test_no_spelling_of_an_input_is_an_output(tmp_path, monkeypatch, spelling):
+    monkeypatch.chdir(tmp_path)
+    write_file(Path("in.csv"), "data")
+    write_file(Path("model/weights"), "data")
+    Path("link.csv").symlink_to("in.csv")
+    Path("here").symlink_to(".")
+    os.link("in.csv", "hard.csv")
+    with pytest.raises(MlxError, match="is an input"):
+        check_outputs([None, spelling], ["missing.csv", None, "in.csv", "model"], force=True)
+
+
+def test_other_files_are_replaced_only_by_force_and_each_once(tmp_path):
+    write_file(tmp_path / "old.csv", "old")
+    check_outputs([tmp_path / "old.csv", tmp_path / "new.csv"], [], force=True)
+    with pytest.raises(MlxError, match="exists"):
+        check_outputs([tmp_path / "absent/../old.csv"], [], force=False)
+    with pytest.raises(MlxError, match="two different files"):
+        check_outputs([tmp_path / "new.csv", tmp_path / "x/../New.csv"], [], force=True)
+    with pytest.raises(MlxError, match="is a folder"):
+        check_outputs([tmp_path], [], force=True)
 
 
 @pytest.mark.parametrize("mode", [0o600, 0o664, 0o444])

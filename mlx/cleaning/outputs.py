@@ -1,13 +1,13 @@
 """The files that ``mlx edit`` writes: all of them or none, and never over an input."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from mlx.cleaning.review import Changes, rows_to_judge
 from mlx.cleaning.rewrite import check_format, label_file, rewritten
 from mlx.datasets.columns.assemble import Loaded
 from mlx.errors import MlxError
-from mlx.runtime.files import write_file
+from mlx.runtime.files import all_or_none, check_outputs, write_file
 
 
 class Outputs:
@@ -33,16 +33,7 @@ class Outputs:
             if not (path.is_file() and path.read_bytes() == content)
         }
         inputs = [*_inputs(loaded), *other_inputs]
-        targets = [path for path in (data, suspects, *self._beside) if path]
-        if len({path.resolve() for path in targets}) < len(targets):
-            raise MlxError(f"{data} is wanted for two different files. Give -o another name.")
-        for path in filter(Path.exists, targets):
-            if any(other.exists() and path.samefile(other) for other in inputs):
-                raise MlxError(f"{path} is an input, and is never written over. Use another name.")
-            if not path.is_file():
-                raise MlxError(f"{path} is a folder or a device. Name a file to write.")
-            if not force:
-                raise MlxError(f"{path} exists. Use another name, or --force to replace it.")
+        check_outputs([data, suspects, *self._beside], inputs, force)
 
     def write(self, changes: Changes, suspects_text: str = "") -> list[Path]:
         """Write all of the files or none, and return their paths."""
@@ -59,7 +50,9 @@ class Outputs:
             # Without the BOM, Excel shows accented letters wrongly, and then saves them so.
             bom = "" if suspects_text.isascii() else "\ufeff"
             contents[self._suspects] = (bom + suspects_text).encode()
-        _write_all(contents)
+        with all_or_none():
+            for path, content in contents.items():
+                write_file(path, content)
         return list(contents)
 
 
@@ -71,18 +64,3 @@ def _inputs(loaded: Loaded) -> list[Path]:
     if isinstance(loaded.options.label_names, str):
         paths.append(Path(loaded.options.label_names))
     return paths
-
-
-def _write_all(contents: Mapping[Path, bytes]) -> None:
-    """If one file cannot be written, take back the new ones, so that a second try is free to."""
-    new: list[Path] = []
-    try:
-        for path, content in contents.items():
-            is_new = not path.exists()
-            write_file(path, content)
-            if is_new:
-                new.append(path.resolve())
-    except BaseException:
-        for path in new:
-            path.unlink(missing_ok=True)
-        raise

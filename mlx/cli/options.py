@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mlx.errors import MlxError
+from mlx.runtime.files import check_outputs
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -94,9 +95,4 @@ def refuse_options(options: dict[str, Any], reason: str) -> None:
 
 def check_output(output: Path, inputs: list[Path], force: bool) -> None:
     """Refuse, before any work, to write over an input or, unless forced, over any file."""
-    if not output.exists():
-        return
-    if any(path.exists() and output.samefile(path) for path in inputs):
-        raise MlxError(f"{output} is an input. Give -o another name.")
-    if not force or output.is_dir():
-        raise MlxError(f"{output} exists. Give -o another name, or --force to replace a file.")
+    check_outputs([output], inputs, force)
