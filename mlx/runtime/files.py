@@ -133,7 +133,7 @@ def write_file(path: Path, content: str | bytes) -> None:
 
 
 def _hidden_beside(target: Path) -> Path:
-    return target.with_name(f".{target.name[:50]}.{os.urandom(6).hex()}.tmp")
+    return target.with_name(f".{target.name[:60]}.{os.urandom(6).hex()}.tmp")
 
 
 def _discard(path: Path) -> None:

@@ -210,10 +210,12 @@ def test_a_busy_foreign_newer_or_unwritable_folder_is_left_alone(study, monkeypa
     first = study.table()
     with Store(study.folder).locked():
         assert "Another run" in study.run(SMALL, code=2).stderr
-    write = Path.write_bytes
+    open_file = Path.open
     with monkeypatch.context() as patch:
         patch.setattr(
-            Path, "write_bytes", lambda p, b: write(Path("/dev/full") if ".job" in p.name else p, b)
+            Path,
+            "open",
+            lambda p, *a, **k: open_file(Path("/dev/full") if ".job." in p.name else p, *a, **k),
         )
         assert "Cannot write" in study.run(SMALL + "    seed: 1", code=2).stderr
     assert study.table() == first
