@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from mlx.cli.options import Decorator, together
+from mlx.datasets.options import DECLARATIONS, FORM_KEYS, LABEL_KEYS, ROLE_KEYS, Declaration, Shape
 
 
 def split_names(values: Sequence[str]) -> list[str]:
@@ -26,13 +27,16 @@ def _word_or_names(values: Sequence[str]) -> str | list[str] | None:
 
 def _as_typed(values: Sequence[str]) -> str | list[str] | None:
     """Only the file can show whether a comma belongs to a column's name."""
-    return list(values) if len(values) > 1 else _only_once(values)
+    if not values:
+        return None
+    return values[0] if len(values) == 1 else list(values)
 
 
-def _only_once(values: Sequence[str]) -> str | None:
-    if len(set(values)) > 1:
-        raise click.BadParameter("it takes one column. For several, use --labels or --tags.")
-    return values[0] if values else None
+def _row_numbers(values: Sequence[str]) -> int | list[int] | None:
+    if not values:
+        return None
+    numbers = [click.IntRange(0)(word) for word in split_names(values)]
+    return numbers[0] if len(numbers) == 1 else numbers
 
 
 def _kinds(values: Sequence[str]) -> list[str] | None:
@@ -55,81 +59,40 @@ def repeatable(parse: Callable[[Sequence[str]], Any], metavar: str, text: str) -
     }
 
 
-_FLAGS: dict[str, dict[str, Any]] = {
-    "--labels": repeatable(
-        _word_or_names, "WHICH", "The label columns: FILE.xml, first:N, last:N, or names."
-    ),
-    "--target": repeatable(_only_once, "COLUMN", "The class column of single-label data."),
-    "--tags": repeatable(
-        _as_typed, "COLUMNS", "The column that lists the labels, as in a;b;c, or several."
-    ),
-    "--item": {"help": "Join the tags of rows that agree in this column.", "metavar": "COLUMN"},
-    "--question": {"help": "Which question of an export holds the tags.", "metavar": "NAME"},
-    "--gold": repeatable(
-        _word_or_names,
-        "COLUMNS",
-        "Verified labels to score against, in the form of the given ones.",
-    ),
-    "--label-names": {
-        "help": "One name a line, for labels given as numbers from 0.",
-        "metavar": "FILE",
-    },
-    "--hierarchy": {
-        "help": "A file of labels and their parents, or true for the XML file's nesting.",
-        "metavar": "FILE",
-        "callback": _file_or_choice,
-    },
-    "--blank-labels": {
-        "help": "What a blank label means: no, not known, or a row not labelled yet.",
-        "type": click.Choice(["off", "unknown", "unlabelled"]),
-    },
-    "--unknown-mark": {"help": "What stands for an unknown label, such as -1.", "metavar": "TEXT"},
-    "--drop": repeatable(
-        split_names, "COLUMNS", "Columns that are not features, such as IDs: a,b,c."
-    ),
-    "--nominal": repeatable(
-        _word_or_names, "COLUMNS", "Columns whose numbers are categories, or all."
-    ),
-    "--text": repeatable(split_names, "COLUMNS", "Columns of free text."),
-    "--text-features": repeatable(
-        _kinds, "KINDS", "What to count in the text: words, chars, both, or none."
-    ),
-    "--embedding": {"help": "A sentence-transformers model for the text.", "metavar": "MODEL"},
-    "--embedding-prefix": {"help": "What that model needs before each text.", "metavar": "TEXT"},
-    "--min-label-count": {
-        "help": "Leave out labels that fewer than N rows have.",
-        "metavar": "N",
-        "type": click.IntRange(1),
-    },
-    "--tag-separator": {"help": "What stands between two tags, space, or none.", "metavar": "TEXT"},
-    "--separator": {"help": "What stands between cells: one character, or tab.", "metavar": "MARK"},
-    "--quoting": {
-        "help": "With none, a quote is an ordinary character.",
-        "type": click.Choice(["none", "standard"]),
-    },
-    "--decimal": {"help": "The decimal mark: a point or a comma.", "metavar": "MARK"},
-    "--encoding": {"help": "The text encoding, such as cp1250.", "metavar": "NAME"},
-    "--sheet": {"help": "A workbook's sheet, by name or number.", "metavar": "NAME"},
-    "--header-row": {
-        "help": "The row with the column names; 0 if there is none.",
-        "metavar": "N",
-        "type": click.IntRange(0),
-    },
+# The shapes whose flags may be repeated.
+_PARSERS: dict[Shape, Callable[[Sequence[str]], Any]] = {
+    Shape.NAMES: split_names,
+    Shape.WORD_OR_NAMES: _word_or_names,
+    Shape.NAMES_AS_TYPED: _as_typed,
+    Shape.CHOICES: _kinds,
+    Shape.ROWS: _row_numbers,
 }
 
 
-def _options(*flags: str) -> Decorator:
-    return together(*(click.option(flag, **_FLAGS[flag]) for flag in flags))
+def _settings(declaration: Declaration) -> dict[str, Any]:
+    shape = declaration.shape
+    if shape in _PARSERS:
+        return repeatable(_PARSERS[shape], declaration.metavar or "", declaration.help)
+    settings: dict[str, Any] = {"help": declaration.help, "metavar": declaration.metavar}
+    if shape is Shape.CHOICE:
+        settings["type"] = click.Choice(declaration.choices)
+    elif shape is Shape.COUNT:
+        settings["type"] = click.IntRange(1)
+    elif shape is Shape.FILE_OR_SWITCH:
+        settings["callback"] = _file_or_choice
+    return settings
 
 
-# One flag for each field of ``mlx.datasets.options.Options``.
-data_options = _options(*_FLAGS)
+def flags_for(*keys: str) -> Decorator:
+    """One decorator that adds the flags of these data options."""
+    flags = (
+        click.option(f"--{key.replace('_', '-')}", **_settings(DECLARATIONS[key])) for key in keys
+    )
+    return together(*flags)
+
+
+data_options = flags_for(*DECLARATIONS)
 # Only those about a file's form, for new rows.
-form_options = _options(
-    "--separator", "--quoting", "--decimal", "--encoding", "--sheet", "--header-row"
-)
-# Only those about where a file has its labels, and how it writes them.
-label_options = _options(
-    *("--labels", "--target", "--tags", "--item", "--question"),
-    *("--label-names", "--blank-labels", "--unknown-mark", "--tag-separator"),
-)
+form_options = flags_for(*FORM_KEYS)
+# Only those about where a file has its labels, and how it writes them. A model's labels are fixed.
+label_options = flags_for(*ROLE_KEYS, *(key for key in LABEL_KEYS if key != "min_label_count"))

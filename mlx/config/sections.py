@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
+from mlx.config.data_options import WORD_KEYS, Listed, Name, Names, OptionKeys, Section, expected_of
 from mlx.config.yaml_reader import Document, Location, scalar
 from mlx.datasets.formats.registry import SUFFIXES
 from mlx.errors import MlxError, listing, suggestion
@@ -15,15 +16,9 @@ from mlx.errors import MlxError, listing, suggestion
 CONFIG_VERSION = 1
 _NAME_KEYS = frozenset(
     {"datasets", "path", "train", "test", "name", "published", "class", "group", "time"}
-    | {"labels", "target", "tags", "drop", "nominal", "text"}
-    | {"separator", "decimal", "tag_separator", "encoding", "sheet"}
-    | {"item", "question", "unknown_mark"}
-    | {"gold", "label_names", "embedding", "blank_labels", "metrics", "control"}
+    | {"metrics", "control"}
+    | WORD_KEYS
 )
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
 
 
 def _short_for(key: str) -> Any:
@@ -36,17 +31,10 @@ def _short_for(key: str) -> Any:
     return BeforeValidator(expand)
 
 
-Listed = BeforeValidator(_listed)
-Name = Annotated[str, Field(min_length=1)]
-Names = Annotated[list[Name], Listed]
 Scale = Literal["minmax", "standard", "none"]
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
-
-
-class Validation(_Section):
+class Validation(Section):
     """How rows are divided into training and test parts."""
 
     split: bool = Field(default=False, description="Use the data's own train/test split.")
@@ -113,43 +101,13 @@ class NoiseEntry(BaseModel):
 Noises = Annotated[list[Annotated[NoiseEntry, _short_for("kind")]], Listed, Field(min_length=1)]
 
 
-class DatasetEntry(_Section):
+class DatasetEntry(OptionKeys):
     """A dataset, and how to read it."""
 
     path: Name | None = Field(default=None, description="A file, or a catalogue name.")
     train: Name | None = None
     test: Name | None = None
     name: Name | None = None
-    labels: Name | list[Name] | None = Field(
-        default=None, description="An XML file, first:N, last:N or a list of names."
-    )
-    target: Name | None = Field(default=None, description="The class column of single-label data.")
-    tags: Name | list[Name] | None = Field(default=None, description="Columns that list tags.")
-    item: Name | None = Field(default=None, description="Rows that agree in it are one item.")
-    question: Name | None = Field(default=None, description="The one that holds the tags.")
-    min_label_count: int | None = Field(default=None, ge=1)
-    drop: Names = []
-    nominal: Name | list[Name] | None = Field(default=None, description="all, or a list of names.")
-    text: Names = Field(default=[], description="Free-text columns, turned into TF-IDF features.")
-    text_features: Annotated[list[Literal["words", "chars"]], Listed] | None = None
-    embedding: Name | None = Field(default=None, description="A model's name or folder.")
-    embedding_prefix: str | None = Field(default=None, description='Such as "query: " for e5.')
-    gold: Name | list[Name] | None = Field(default=None, description="Verified labels.")
-    label_names: Name | list[Name] | None = Field(
-        default=None, description="A file with one name a line, or the names."
-    )
-    hierarchy: Name | bool | None = Field(
-        default=None, description="A file of labels and parents; true for the XML file's nesting."
-    )
-    blank_labels: Literal["off", "unknown", "unlabelled"] | None = None
-    unknown_mark: Name | float | None = Field(default=None, description="Such as -1.")
-    quoting: Literal["none", "standard"] | None = None
-    separator: Name | None = None
-    decimal: Name | None = None
-    tag_separator: Name | None = None
-    encoding: Name | None = None
-    sheet: Name | None = None
-    header_row: int | None = Field(default=None, ge=0)
     validation: Validation | None = None
     noise: Noises | None = None
     scale: Scale | None = None
@@ -176,7 +134,7 @@ class MethodEntry(BaseModel):
     base: Annotated[list[Annotated["MethodEntry", _short_for("method")]], Listed] = []
 
 
-class Tuning(_Section):
+class Tuning(Section):
     """How `tune` chooses, inside each training part."""
 
     folds: int = Field(default=3, ge=2)
@@ -186,7 +144,7 @@ class Tuning(_Section):
 Methods = Annotated[list[Annotated[MethodEntry, _short_for("method")]], Listed, Field(min_length=1)]
 
 
-class Config(_Section):
+class Config(Section):
     """A study for `mlx run`."""
 
     version: Literal[1] = 1
@@ -266,11 +224,8 @@ def _explain(problem: Any) -> tuple[Location, str]:
         return location, "this key is required."
     if kind == "value_error":
         return location, f"{problem['ctx']['error']}."
-    for key in ("labels", "tags", "nominal", "gold", "label_names"):
-        if key in location:
-            return location[: location.index(key) + 1], "expected a word or a list of names."
-    if "hierarchy" in location:
-        return location[: location.index("hierarchy") + 1], "expected a file, true or false."
+    if location[0] == "datasets" and len(location) > 2 and (shape := expected_of(location[2])):
+        return location[:3], f"expected {shape}."
     if kind in ("model_type", "dict_type"):
         expected = "expected `key: value` pairs"
     elif kind == "too_short":

@@ -15,6 +15,8 @@ from mlx.runtime.fingerprint import fingerprint
 if TYPE_CHECKING:
     import pandas as pd
 
+    from mlx.base.votes import Votes
+
 
 @dataclass(frozen=True)
 class Feature:
@@ -65,6 +67,11 @@ class Dataset:
         Under a hierarchy, the labels right above each label. Each row has its labels' ancestors.
     embedding_prefix : str
         What the ``embedding`` reads before each text, such as "query: ".
+    votes : Votes or None
+        Each annotator's answers, if the data has them. ``Y`` is then their vote.
+    label_texts : tuple of str
+        What each of ``label_names`` means, from ``label_text``; "" where that file is silent.
+        Empty without that option.
     """
 
     name: str
@@ -87,6 +94,8 @@ class Dataset:
     splitter: Splitter = field(default_factory=Splitter)
     parents: Parents = field(default_factory=dict)
     embedding_prefix: str = ""
+    votes: "Votes | None" = None
+    label_texts: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return self.Y.shape[0]
@@ -130,6 +139,10 @@ class Dataset:
         more: list[Any] = [] if self.unknown is None else [self.unknown]
         if self.hierarchy:
             more.append(sorted(self.hierarchy.links))
+        if self.votes is not None:
+            more.append(self.votes)
+        if self.label_texts:
+            more.append(list(self.label_texts))
         return fingerprint(self.X, self.Y, self.nominal, len(self.label_names), *texts, *more)
 
     def take(self, rows: Array) -> Self:
@@ -145,6 +158,7 @@ class Dataset:
             splitter=self.splitter.take(rows),
             gold=None if self.gold is None else self.gold[rows],
             unknown=None if self.unknown is None else self.unknown[rows],
+            votes=None if self.votes is None else self.votes.take(rows),
             vectors={name: vectors[rows] for name, vectors in self.vectors.items()},
         )
 

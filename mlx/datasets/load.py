@@ -1,16 +1,17 @@
 """The way in: a path, a data frame or a catalogue name, to a dataset."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mlx.datasets.catalog import entries as catalog
 from mlx.datasets.columns.assemble import Loaded, without_labels
 from mlx.datasets.columns.hierarchy import assemble_with_hierarchy
+from mlx.datasets.columns.label_texts import with_label_texts
 from mlx.datasets.columns.pairs import join
 from mlx.datasets.dataset import Dataset
+from mlx.datasets.formats import mulan_xml
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.formats.storage import no_such_file, user_path
 from mlx.datasets.formats.table import Table
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Source: TypeAlias = "FilePath | pd.DataFrame"
-_OPTION_KEYS = {field.name for field in fields(Options)}
 
 
 def load(
@@ -30,30 +30,7 @@ def load(
     test: "Source | None" = None,
     split: bool = False,
     name: str | None = None,
-    labels: FilePath | Sequence[str] | None = None,
-    target: str | None = None,
-    tags: Names | None = None,
-    drop: Names = (),
-    nominal: Names | None = None,
-    text: Names = (),
-    min_label_count: int | None = None,
-    tag_separator: str | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    sheet: str | int | None = None,
-    header_row: int | None = None,
-    gold: Names | None = None,
-    label_names: FilePath | Sequence[str] | None = None,
-    blank_labels: str | None = None,
-    text_features: Names | None = None,
-    embedding: FilePath | None = None,
-    quoting: str | None = None,
-    unknown_mark: str | float | None = None,
-    question: str | None = None,
-    item: str | None = None,
-    hierarchy: FilePath | bool | None = None,
-    embedding_prefix: str | None = None,
+    **options: Any,
 ) -> Dataset:
     """Read a data file, a data frame, or a dataset of the catalogue.
 
@@ -88,8 +65,8 @@ def load(
         Each is found from the file where that is beyond doubt.
     sheet : str or int, optional
         The sheet of a workbook: its name, or its position from 1.
-    header_row : int, optional
-        The line or row, from 1, that holds the column names; 0 if there is none.
+    header_row : int or list of int, optional
+        The line or row, from 1, that holds the column names, or several; 0 if there is none.
     gold : str or list of str, optional
         Verified labels to score against, in the form of the given ones: a column of tags, a
         class column, or one column for each label column, in the same order.
@@ -111,10 +88,17 @@ def load(
         With "none", a quote in a delimited file is an ordinary character.
     unknown_mark : str or number, optional
         A value, such as -1, that stands for an unknown label.
-    question : str, optional
-        Which question of an annotation tool's export holds the tags.
+    question : str or list of str, optional
+        Which questions of an annotation tool's export hold the tags.
     item : str, optional
         A column such as an ID, in a file with one row for each item and tag. Its rows are joined.
+    annotator : str, optional
+        The column that says who gave each answer, or "columns" if ``target`` or ``tags`` lists a
+        column for each annotator. The labels are then the vote.
+    label_text : str or path, optional
+        A file with the columns ``label`` and ``text``, which says what each label means.
+    accept : str or list of str, optional
+        The concerns to let through as they are, such as "copies". ``mlx.stats`` names them.
 
     Returns
     -------
@@ -133,10 +117,7 @@ def load(
     >>> gardens.X.shape, gardens.Y.shape
     ((600, 4), (600, 5))
     """
-    blank_labels = "off" if blank_labels is False else blank_labels  # as YAML reads it
-    unknown_mark = None if unknown_mark is None else str(unknown_mark)
-    options = Options(**{key: value for key, value in locals().items() if key in _OPTION_KEYS})
-    dataset = open_source(source, options, test, split).dataset
+    dataset = open_source(source, Options.of(**options), test, split).dataset
     return dataset if name is None else replace(dataset, name=name)
 
 
@@ -168,7 +149,21 @@ def open_source(
         loaded = loaded.changed(label_source="the catalogue")
     if split and loaded.dataset.n_train is None:
         raise catalog.no_split(name)
-    return loaded
+    return with_label_texts(loaded)
+
+
+def input_files(source: Source, options: Options, test: "Source | None" = None) -> list[Path]:
+    """Every file that reading this source may open. None of them may be written over."""
+    paths = []
+    for part in (source, test):
+        if not isinstance(part, str | os.PathLike):
+            continue
+        if entry := _catalogue_entry(part):
+            paths += filter(None, map(catalog.local_path, entry.every_file))
+        else:
+            path = user_path(part)
+            paths += [path, *(xml for xml, _ in mulan_xml.files_beside(path))]
+    return [*paths, *options.files]
 
 
 def _catalogue_entry(source: FilePath) -> catalog.Entry | None:

@@ -1,32 +1,91 @@
-"""What a user can say about a data file."""
+"""What a user can say about a data file.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+The fields of ``Options`` are the one declaration of the data options. The keywords of ``load``,
+the flags and the keys of a config's dataset are all made from them.
+"""
+
+# ruff: noqa: RUF009 (`_option` makes a field)
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from enum import Enum, auto
 from os import PathLike
-from typing import Any, TypeAlias
+from os.path import expanduser
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
-from mlx.errors import MlxError
+from mlx.errors import MlxError, suggestion
 
 FilePath: TypeAlias = str | PathLike[str]
 Names: TypeAlias = str | Sequence[str]
 
-ROLE_KEYS = ("labels", "target", "tags")
-FORM_KEYS = ("separator", "quoting", "decimal", "encoding", "sheet", "header_row")
-# How a column of labels is written, which holds for other files of the same rows too.
-LABEL_KEYS = (
-    *("question", "item", "label_names", "blank_labels", "unknown_mark"),
-    *("tag_separator", "min_label_count"),
-)
 SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_CHOICES = {
-    "blank_labels": ("off", "unknown", "unlabelled"),
-    "quoting": ("none", "standard"),
-    "text_features": ("words", "chars"),
-    "decimal": (".", ","),
-}
+# The value of `annotator` that gives each annotator a column.
+BY_COLUMNS = "columns"
+
+
+class Shape(Enum):
+    """What an option's value looks like, which decides how a flag and a config write it."""
+
+    WORD = auto()
+    TEXT = auto()  # a word that may be empty
+    MARK = auto()  # a word or a number
+    CHOICE = auto()
+    CHOICES = auto()
+    COUNT = auto()
+    ROWS = auto()  # a row's number, or several
+    NAMES = auto()
+    WORD_OR_NAMES = auto()
+    # Names in which a comma may be part of a name, as only the file can show.
+    NAMES_AS_TYPED = auto()
+    FILE_OR_NAMES = auto()
+    FILE_OR_SWITCH = auto()
+
+
+class Topic(Enum):
+    """What an option is about, which decides what other files it also holds for."""
+
+    ROLE = auto()  # which columns have the labels
+    LABELS = auto()  # how the labels are written
+    LEARNING = auto()  # what is learned from, and how
+    FORM = auto()  # how the file is laid out
 
 
 @dataclass(frozen=True)
+class Declaration:
+    """All that the flags and the config need to know about an option."""
+
+    topic: Topic
+    shape: Shape
+    metavar: str | None
+    help: str
+    choices: tuple[str, ...] = ()
+    # Whether a word or path that it is given names a file or a folder.
+    is_file: Callable[[Path], bool] | None = None
+
+
+def _option(
+    topic: Topic,
+    shape: Shape,
+    metavar: str | None,
+    text: str,
+    choices: tuple[str, ...] = (),
+    is_file: Callable[[Path], bool] | None = None,
+) -> Any:
+    declaration = Declaration(topic, shape, metavar, text, choices, is_file)
+    default = () if shape is Shape.NAMES else None
+    return field(default=default, metadata={"declaration": declaration})
+
+
+def _always(_: Path) -> bool:
+    return True
+
+
+def _is_xml(path: Path) -> bool:
+    return path.suffix.lower() == ".xml"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
     """The keywords of ``load`` that say how to read a file, and what its columns are for.
 
@@ -34,47 +93,195 @@ class Options:
     data that a model was fitted on.
     """
 
-    labels: FilePath | Sequence[str] | None = None
-    target: str | None = None
-    tags: Names | None = None
-    question: str | None = None
-    item: str | None = None
-    gold: Names | None = None
-    label_names: FilePath | Sequence[str] | None = None
-    hierarchy: FilePath | bool | None = None
-    blank_labels: str | None = None
-    unknown_mark: str | None = None
-    drop: Names = ()
-    nominal: Names | None = None
-    text: Names = ()
-    text_features: Names | None = None
-    embedding: FilePath | None = None
-    embedding_prefix: str | None = None
-    min_label_count: int | None = None
-    tag_separator: str | None = None
-    separator: str | None = None
-    quoting: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    header_row: int | None = None
+    labels: FilePath | Sequence[str] | None = _option(
+        Topic.ROLE,
+        Shape.WORD_OR_NAMES,
+        "WHICH",
+        "The label columns: FILE.xml, first:N, last:N, or names.",
+        is_file=_is_xml,
+    )
+    target: Names | None = _option(
+        Topic.ROLE, Shape.NAMES_AS_TYPED, "COLUMN", "The class column of single-label data."
+    )
+    tags: Names | None = _option(
+        Topic.ROLE,
+        Shape.NAMES_AS_TYPED,
+        "COLUMNS",
+        "The column that lists the labels, as in a;b;c, or several.",
+    )
+    item: str | None = _option(
+        Topic.LABELS, Shape.WORD, "COLUMN", "Rows that agree in this column are one item."
+    )
+    annotator: str | None = _option(
+        Topic.LABELS,
+        Shape.WORD,
+        "COLUMN",
+        "The column that says who answered, or `columns` if each annotator has a column.",
+    )
+    question: Names | None = _option(
+        Topic.LABELS, Shape.NAMES_AS_TYPED, "NAMES", "Which questions of an export hold the tags."
+    )
+    gold: Names | None = _option(
+        Topic.LEARNING,
+        Shape.WORD_OR_NAMES,
+        "COLUMNS",
+        "Verified labels to score against, in the form of the given ones.",
+    )
+    label_names: FilePath | Sequence[str] | None = _option(
+        Topic.LABELS,
+        Shape.FILE_OR_NAMES,
+        "FILE",
+        "One name a line, for labels given as numbers from 0.",
+        is_file=_always,
+    )
+    label_text: FilePath | None = _option(
+        Topic.LEARNING,
+        Shape.WORD,
+        "FILE",
+        "What each label means: a file with the columns label and text.",
+        is_file=_always,
+    )
+    hierarchy: FilePath | bool | None = _option(
+        Topic.LEARNING,
+        Shape.FILE_OR_SWITCH,
+        "FILE",
+        "A file of labels and their parents, or true or false for the XML file's nesting.",
+        is_file=_always,
+    )
+    blank_labels: str | None = _option(
+        Topic.LABELS,
+        Shape.CHOICE,
+        None,
+        "What a blank label means: no, not known, or a row not labelled yet.",
+        choices=("off", "unknown", "unlabelled"),
+    )
+    unknown_mark: str | None = _option(
+        Topic.LABELS, Shape.MARK, "TEXT", "What stands for an unknown label, such as -1."
+    )
+    drop: Names = _option(
+        Topic.LEARNING, Shape.NAMES, "COLUMNS", "Columns that are not features, such as IDs: a,b,c."
+    )
+    nominal: Names | None = _option(
+        Topic.LEARNING,
+        Shape.WORD_OR_NAMES,
+        "COLUMNS",
+        "Columns whose numbers are categories, or all.",
+    )
+    text: Names = _option(Topic.LEARNING, Shape.NAMES, "COLUMNS", "Columns of free text.")
+    text_features: Names | None = _option(
+        Topic.LEARNING,
+        Shape.CHOICES,
+        "KINDS",
+        "What to count in the text: words, chars, both, or none.",
+        choices=("words", "chars"),
+    )
+    embedding: FilePath | None = _option(
+        Topic.LEARNING,
+        Shape.WORD,
+        "MODEL",
+        "A sentence-transformers model for the text: its name or folder.",
+        is_file=Path.is_dir,
+    )
+    embedding_prefix: str | None = _option(
+        Topic.LEARNING, Shape.TEXT, "TEXT", "What that model needs before each text."
+    )
+    min_label_count: int | None = _option(
+        Topic.LABELS, Shape.COUNT, "N", "Leave out labels that fewer than N rows have."
+    )
+    accept: Names = _option(
+        Topic.LEARNING,
+        Shape.NAMES,
+        "NAME",
+        "Let a concern through as it is, such as copies. `mlx stats` names them.",
+    )
+    tag_separator: str | None = _option(
+        Topic.LABELS, Shape.WORD, "TEXT", "What stands between two tags, space, or none."
+    )
+    separator: str | None = _option(
+        Topic.FORM, Shape.WORD, "MARK", "What stands between cells: one character, or tab."
+    )
+    quoting: str | None = _option(
+        Topic.FORM,
+        Shape.CHOICE,
+        None,
+        "With none, a quote is an ordinary character.",
+        choices=("none", "standard"),
+    )
+    decimal: str | None = _option(
+        Topic.FORM, Shape.WORD, "MARK", "The decimal mark: a point or a comma.", choices=(".", ",")
+    )
+    encoding: str | None = _option(
+        Topic.FORM, Shape.WORD, "NAME", "The text encoding, such as cp1250."
+    )
+    sheet: str | int | None = _option(
+        Topic.FORM, Shape.WORD, "NAME", "A workbook's sheet, by name or number."
+    )
+    header_row: int | Sequence[int] | None = _option(
+        Topic.FORM,
+        Shape.ROWS,
+        "N",
+        "The row with the column names, or several, as in 1,2; 0 if there is none.",
+    )
     training: Mapping[str, Any] | None = None
 
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        """The options for a user's keywords. One that is None counts as not given."""
+        for key in keywords:
+            if key not in DECLARATIONS:
+                raise TypeError(f"There is no option {key!r}.{suggestion(key, DECLARATIONS)}")
+        return cls(**{key: value for key, value in keywords.items() if value is not None})
+
     def __post_init__(self) -> None:
-        for key, choices in _CHOICES.items():
+        for key, value in self._plain_spellings().items():
+            object.__setattr__(self, key, value)
+        self._check_choices()
+        self._check_labels()
+        self._check_text()
+
+    def _plain_spellings(self) -> dict[str, Any]:
+        """One spelling for each value that can be given in several ways."""
+        plain: dict[str, Any] = {}
+        if self.blank_labels is False:  # as YAML reads `off`
+            plain["blank_labels"] = "off"
+        if self.unknown_mark is not None:
+            plain["unknown_mark"] = str(self.unknown_mark)
+        if isinstance(self.header_row, Sequence):
+            plain["header_row"] = _header_rows(self.header_row)
+        for key in ("target", "question"):
+            if isinstance(names := getattr(self, key), list | tuple):
+                distinct = tuple(dict.fromkeys(as_names(names)))
+                plain[key] = distinct[0] if len(distinct) == 1 else distinct or None
+        if self.annotator == BY_COLUMNS and isinstance(self.target, str):
+            plain["target"] = tuple(name.strip() for name in self.target.split(","))
+        return plain
+
+    def _check_choices(self) -> None:
+        for key, declaration in DECLARATIONS.items():
+            choices = declaration.choices
             value = getattr(self, key)
             for word in value if isinstance(value, list | tuple) else [value]:
-                if word is not None and word not in choices:
+                if choices and word is not None and word not in choices:
                     allowed = f"{', '.join(choices[:-1])} or {choices[-1]}"
                     raise MlxError(f"`{key}` must be {allowed} but is {word!r}.")
+
+    def _check_labels(self) -> None:
         if self.unknown_mark is not None and self.unknown_mark.strip() in ("", "1"):
             raise MlxError(
                 f"`unknown_mark` cannot be {self.unknown_mark!r}. Give a mark such as -1; for "
                 "blank cells, set `blank_labels` (--blank-labels) to unknown."
             )
-        if self.tags is None and (self.question, self.item) != (None, None):
-            key = "item" if self.question is None else "question"
-            raise MlxError(f"`{key}` is for tags. Name their column with `tags` (--tags).")
+        if isinstance(self.target, tuple) and self.annotator != BY_COLUMNS:
+            raise MlxError(
+                "`target` takes one column. For several, use `labels` or `tags`; if each is an "
+                "annotator's, set `annotator` to columns."
+            )
+        if self.tags is None and self.question is not None:
+            raise MlxError("`question` is for tags. Name their column with `tags` (--tags).")
+        if self.tags is None and self.item is not None and self.annotator is None:
+            raise MlxError("`item` is for tags. Name their column with `tags` (--tags).")
+
+    def _check_text(self) -> None:
         counted = self.counted_in_text
         if not self.text and (self.embedding is not None or counted != ("words",)):
             key = "text_features" if self.embedding is None else "embedding"
@@ -86,6 +293,46 @@ class Options:
         if not counted and self.embedding is None:
             raise MlxError("`text_features` is empty, which needs an `embedding` to learn from.")
 
+    def named_files(self, locate: Callable[[str], Path] = Path) -> dict[str, Path]:
+        """The options that name a file or a folder, each with the path that ``locate`` gives."""
+        found = {}
+        for key, declaration in DECLARATIONS.items():
+            value = getattr(self, key)
+            if declaration.is_file and isinstance(value, str | PathLike):
+                path = locate(expanduser(value))  # noqa: PTH111 (this one never raises)
+                if declaration.is_file(path):
+                    found[key] = path
+        return found
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Every input that these options name."""
+        return tuple(self.named_files().values())
+
+    def located(self, locate: Callable[[str], Path]) -> Self:
+        """With each file where ``locate`` says that it is, as for the paths of a config."""
+        paths: dict[str, Any] = self.named_files(locate)
+        if "embedding" in paths:  # A saved model must find it from any folder.
+            paths["embedding"] = paths["embedding"].resolve()
+        return replace(self, **paths)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that are set, as keywords."""
+        values = {key: getattr(self, key) for key in DECLARATIONS}
+        return {
+            key: value
+            for key, value in values.items()
+            if value is not None and (value or DECLARATIONS[key].shape is not Shape.NAMES)
+        }
+
+    @property
+    def header_rows(self) -> tuple[int, ...]:
+        """The rows that ``header_row`` names, in order. Empty if it is 0 or not given."""
+        if isinstance(self.header_row, Sequence):
+            return tuple(self.header_row)
+        return (self.header_row,) if self.header_row else ()
+
     @property
     def role_keys(self) -> list[str]:
         """Which of the options that name the labels are set."""
@@ -95,7 +342,7 @@ class Options:
     def counted_in_text(self) -> tuple[str, ...]:
         """The ``text_features``, in a fixed order."""
         chosen = ("words",) if self.text_features is None else as_names(self.text_features)
-        return tuple(name for name in _CHOICES["text_features"] if name in chosen)
+        return tuple(name for name in DECLARATIONS["text_features"].choices if name in chosen)
 
     @property
     def tag_columns(self) -> tuple[str, ...]:
@@ -107,7 +354,8 @@ class Options:
     def word_columns(self) -> set[str]:
         """The columns whose cells are taken as they are written, never as numbers."""
         gold = self.gold if self.tags else None
-        options = (self.text, self.drop, self.tag_columns, self.item, gold)
+        annotator = None if self.annotator == BY_COLUMNS else self.annotator
+        options = (self.text, self.drop, self.tag_columns, self.item, annotator, gold)
         return {name for option in options for name in as_names(option)}
 
     @property
@@ -120,6 +368,30 @@ class Options:
     def remembered(self, key: str, default: Any = None) -> Any:
         """What was learned about this from the training file, if these are new rows."""
         return (self.training or {}).get(key, default)
+
+
+DECLARATIONS: dict[str, Declaration] = {
+    one.name: one.metadata["declaration"] for one in fields(Options) if one.metadata
+}
+
+
+def keys_about(topic: Topic) -> tuple[str, ...]:
+    """The options of one topic."""
+    return tuple(key for key, declaration in DECLARATIONS.items() if declaration.topic is topic)
+
+
+ROLE_KEYS = keys_about(Topic.ROLE)
+FORM_KEYS = keys_about(Topic.FORM)
+LABEL_KEYS = keys_about(Topic.LABELS)
+
+
+def _header_rows(rows: Sequence[int]) -> int | tuple[int, ...]:
+    """One row as its number, and several as a tuple in the file's order."""
+    least = 0 if len(rows) == 1 else 1
+    if not rows or not all(isinstance(row, int) and row >= least for row in rows):
+        raise MlxError(f"`header_row` is {rows!r}. Give rows from 1, or 0 alone for none.")
+    distinct = tuple(sorted(set(rows)))
+    return distinct[0] if len(distinct) == 1 else distinct
 
 
 def as_names(names: Names | None) -> tuple[str, ...]:
