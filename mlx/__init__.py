@@ -5,15 +5,18 @@ The public names are those of ``mlx.datasets``, ``mlx.classifiers``, ``mlx.editi
 """
 
 from importlib import import_module
-from types import ModuleType
+from typing import Any
 
 __version__ = "0.3.0"
 
 _PUBLIC_MODULES = ("classifiers", "datasets", "editing", "errors", "metrics", "model", "symbolic")
+_WORKFLOWS = ("stats", "edit", "fit", "predict", "evaluate", "run")
 
 
-def __getattr__(name: str) -> ModuleType:
+def __getattr__(name: str) -> Any:
     # Loaded on first use, because scikit-learn takes seconds to import.
     if name in _PUBLIC_MODULES:
         return import_module(f"mlx.{name}")
+    if name in _WORKFLOWS:
+        return getattr(import_module(f"mlx.api.{name}"), name)
     raise AttributeError(f"module 'mlx' has no attribute {name!r}")

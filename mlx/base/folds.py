@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from mlx.base.arrays import Array, Matrix
+from mlx.base.copies import joined_groups
 from mlx.base.many_labels import as_sparse
 from mlx.errors import MlxError
 from mlx.runtime.fingerprint import fingerprint
@@ -82,6 +83,16 @@ def _group_folds(groups: Array, n_folds: int, rng: np.random.Generator) -> Array
     return fold[group_of_row]
 
 
+def originals(copies: Array, n_parts: int) -> tuple[Array, Array]:
+    """The first row of each set of copies, and for each row the position of its own among them."""
+    _, first, original = np.unique(copies, return_index=True, return_inverse=True)
+    if len(first) < n_parts:
+        raise MlxError(
+            f"{n_parts} parts need as many rows that are not copies; there are {len(first)}."
+        )
+    return first, original
+
+
 def _periods(times: Array, n_periods: int) -> Array:
     """Each row's period, of about equal sizes. Rows of one moment stay together."""
     _, moment, sizes = np.unique(times, return_inverse=True, return_counts=True)
@@ -119,25 +130,44 @@ def read_times(cells: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Splitter:
-    """How to make folds. ``column`` holds each row's group or time."""
+    """How to make folds.
+
+    ``column`` holds each row's group or time, and ``copies`` a number that a row shares with its
+    copies alone. No row is tested on a model that has learned from one of its copies.
+    """
 
     kind: str = "folds"
     stratify: bool = True
     column: Array | None = None
+    copies: Array | None = None
 
     @property
     def content_key(self) -> str:
         """Stands for it in a ``fingerprint``."""
-        return fingerprint(self.kind, self.stratify, self.column)
+        copies = [] if self.copies is None else [self.copies]
+        return fingerprint(self.kind, self.stratify, self.column, *copies)
+
+    @property
+    def units(self) -> Array | None:
+        """Each row's time, or a number for the rows that must share a fold, if there are any."""
+        if self.column is None:
+            return self.copies
+        if self.copies is None or self.kind == "time":
+            return self.column
+        return joined_groups(self.column, self.copies)
 
     def take(self, rows: Array) -> Self:
-        return self if self.column is None else replace(self, column=self.column[rows])
+        column = None if self.column is None else self.column[rows]
+        copies = None if self.copies is None else joined_groups(self.copies[rows])
+        if copies is not None and len(np.unique(copies)) == len(copies):
+            copies = None
+        return replace(self, column=column, copies=copies)
 
     def most_folds(self) -> int | None:
-        """How many folds its groups or times allow: 0 if there is only one, None without any."""
-        if self.column is None:
+        """How many folds its ``units`` allow: 0 if there is only one, None without any."""
+        if (units := self.units) is None:
             return None
-        count = len(np.unique(self.column))
+        count = len(np.unique(units))
         return count - 1 if self.kind == "time" or count == 1 else count
 
     def periods_as_groups(self, n_periods: int) -> Self:
@@ -147,6 +177,15 @@ class Splitter:
         n_periods = min(n_periods, len(np.unique(self.column)))
         return replace(self, kind="group", column=_periods(self.column, n_periods))
 
+    def unseen(self, train: Array, test: Array) -> Array:
+        """The test rows that have no copy among the training rows."""
+        if self.copies is None:
+            return test
+        test = test[~np.isin(self.copies[test], self.copies[train])]
+        if not len(test):
+            raise MlxError("every test row of a period is a copy of an earlier row.")
+        return test
+
     def split(
         self, labels: Matrix, n_folds: int, rng: np.random.Generator
     ) -> list[tuple[Array, Array]]:
@@ -155,14 +194,21 @@ class Splitter:
             raise MlxError(f"{n_folds} folds need as many rows; there are {n_rows}.")
         if self.column is not None and self.kind == "time":
             period = _periods(self.column, n_folds + 1)
-            return [
+            parts = [
                 (np.flatnonzero(period < now), np.flatnonzero(period == now))
                 for now in range(1, n_folds + 1)
             ]
-        if self.column is not None:
-            fold = _group_folds(self.column, n_folds, rng)
-        elif self.stratify:
-            fold = stratified_folds(labels, n_folds, rng)
+            return [(train, self.unseen(train, test)) for train, test in parts]
+        if (units := self.units) is None:
+            fold = self._row_folds(labels, n_folds, rng)
+        elif self.column is None:
+            first, original = originals(units, n_folds)
+            fold = self._row_folds(labels[first], n_folds, rng)[original]
         else:
-            fold = _deal(rng.permutation(n_rows), n_folds)
+            fold = _group_folds(units, n_folds, rng)
         return [(np.flatnonzero(fold != f), np.flatnonzero(fold == f)) for f in range(n_folds)]
+
+    def _row_folds(self, labels: Matrix, n_folds: int, rng: np.random.Generator) -> Array:
+        if self.stratify:
+            return stratified_folds(labels, n_folds, rng)
+        return _deal(rng.permutation(labels.shape[0]), n_folds)

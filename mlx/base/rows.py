@@ -1,16 +1,21 @@
 """The training rows: the one object in which all that is known of a row reaches an estimator."""
 
-from dataclasses import dataclass, field, replace
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from mlx.base.arrays import Array, count_rows, dense, take_rows
+from mlx.base.copies import find_copies, joined_groups, matching_rows
 from mlx.base.folds import Splitter
 from mlx.base.targets import Targets
 from mlx.base.unknown import note_unknown_cells, split_unknown
+from mlx.base.votes import Votes
+from mlx.errors import MlxError
 from mlx.runtime.fingerprint import fingerprint
+from mlx.runtime.setting import Setting
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -25,9 +30,17 @@ class Rows:
     unknown : boolean ndarray shaped like ``y``, or None
         The label cells that are neither on nor off. ``y`` is 0 there; NaN is read as such a cell.
     splitter : Splitter
-        How the study makes folds, with each row's group or time.
+        How the study makes folds, with each row's group or time, and its copies.
     truth : array like ``y``, or None
         The verified labels. Only an editor that ``reads_truth`` is given them.
+    checked : boolean ndarray of shape (rows,), or None
+        The rows that a person has verified. ``truth`` then holds for these alone.
+    drawn : boolean ndarray of shape (rows,), or None
+        The checked rows that were drawn at random.
+    scores : ndarray of shape (rows, sources, labels), or None
+        Other models' probabilities or other people's labels, NaN where a source is silent.
+    votes : Votes or None
+        The annotators' answers.
     """
 
     X: Any
@@ -35,6 +48,10 @@ class Rows:
     unknown: Array | None = None
     splitter: Splitter = field(default_factory=Splitter)
     truth: Any = None
+    checked: Array | None = None
+    drawn: Array | None = None
+    scores: Array | None = None
+    votes: Votes | None = None
 
     def __post_init__(self) -> None:
         y, unknown = split_unknown(self.y)
@@ -53,19 +70,19 @@ class Rows:
     @cached_property
     def content_key(self) -> str:
         """Stands for these rows in a ``fingerprint``."""
-        return fingerprint(self.X, self.y, self.unknown, self.splitter, self.truth)
+        return fingerprint(*self._parts().values())
 
     def take(self, indices: Array) -> Self:
         """The rows at these indices."""
-        X, y, unknown, truth = (
-            None if part is None else take_rows(part, indices)
-            for part in (self.X, self.y, self.unknown, self.truth)
-        )
-        return type(self)(X, y, unknown, self.splitter.take(indices), truth)
+        given = {name: part for name, part in self._parts().items() if part is not None}
+        return type(self)(**{name: take_rows(part, indices) for name, part in given.items()})
+
+    def _parts(self) -> dict[str, Any]:
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     def with_labels(self, y: Any) -> Self:
         """The same rows with other labels, all of them known."""
-        return replace(self, y=y, unknown=None, truth=None)
+        return type(self)(self.X, y, splitter=self.splitter)
 
     def resampled(self, X: Any, y: Any, sources: Array) -> Self:
         """What an editor made of these rows. ``sources`` has each one's position here, or -1.
@@ -77,7 +94,55 @@ class Rows:
         if self.unknown is not None:
             unknown = self.unknown[sources] & (dense(y) == 0)
             unknown[np.less(sources, 0)] = False
-        return type(self)(X, y, unknown, self.splitter.take(sources))
+        splitter = self.splitter.take(sources)
+        if splitter.copies is not None:
+            is_made_up = np.less(sources, 0)
+            numbers = np.where(is_made_up, -1 - np.arange(len(sources)), splitter.copies)
+            splitter = replace(splitter, copies=joined_groups(numbers))
+        return type(self)(X, y, unknown, splitter)
+
+
+_offered = Setting[tuple[object, Rows] | None](None)
+
+
+def offering(estimator: object, rows: Rows) -> AbstractContextManager[None]:
+    """While this lasts, the estimator's ``given_rows`` have all that is known of these rows.
+
+    So a subclass that overrides ``fit`` or ``fit_resample`` keeps a study's groups.
+    """
+    return _offered.set_to((estimator, rows))
+
+
+def given_rows(estimator: object, X: Any, y: Any) -> Rows:
+    """The rows of an estimator's ``fit`` or ``fit_resample``, with their groups and copies."""
+    recipient, offered = _offered.get() or (None, None)
+    if offered is not None and X is offered.X and y is offered.y:
+        return offered
+    if offered is None or recipient is not estimator:
+        return Rows(X, y, splitter=Splitter(copies=find_copies(X)))
+    given, sources = Rows(X, y), _sources(offered, X, y)
+    if sources is None and offered.splitter.column is not None:
+        raise MlxError(
+            f"{type(estimator).__name__} changes both the features and the rows before it calls "
+            f"its base class, so their {offered.splitter.kind}s are lost. Choose the rows in an "
+            "editor instead."
+        )
+    if sources is None:
+        return replace(given, splitter=Splitter(copies=find_copies(X)))
+    known = offered.take(sources)
+    if given.unknown is None and np.shape(y) == np.shape(known.y):
+        return replace(known, X=X, y=y)
+    return replace(given, splitter=known.splitter)
+
+
+def _sources(offered: Rows, X: Any, y: Any) -> Array | None:
+    """Where each row is among the offered ones, as far as its features or the labels tell."""
+    in_order = np.arange(len(offered))
+    if X is offered.X or y is offered.y:
+        return in_order
+    if (matches := matching_rows(X, offered.X)).min() >= 0:
+        return matches
+    return in_order if np.array_equal(dense(y), dense(offered.y)) else None
 
 
 def takes_rows(estimator: Any, method: str) -> bool:
@@ -86,9 +151,11 @@ def takes_rows(estimator: Any, method: str) -> bool:
 
 
 def fit_on(classifier: Any, rows: Rows) -> Any:
-    """Fit any classifier, and return it. Those that are not ours get features and labels alone."""
+    """Fit any classifier, and return it. Those that are not ours read features and labels alone."""
     if hasattr(classifier, "fit_rows") and takes_rows(classifier, "fit"):
         return classifier.fit_rows(rows)
-    note_unknown_cells(rows.unknown)
-    classifier.fit(rows.X, rows.y)
+    if not hasattr(classifier, "fit_rows"):
+        note_unknown_cells(rows.unknown)
+    with offering(classifier, rows):
+        classifier.fit(rows.X, rows.y)
     return classifier

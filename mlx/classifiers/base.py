@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from mlx.base.arrays import Array, dense
 from mlx.base.many_labels import fits_dense, too_many_labels
-from mlx.base.rows import Rows
+from mlx.base.rows import Rows, given_rows
 from mlx.base.unknown import note_unknown_cells
 from mlx.preprocessing.estimator import FeatureEstimator
 from mlx.preprocessing.matrix import FeatureMatrix
@@ -47,7 +47,7 @@ class LabelClassifier(ClassifierMixin, FeatureEstimator):
         X : array, sparse matrix or data frame of shape (rows, features)
         y : array of shape (rows,) of classes, or (rows, labels) of 0 and 1
         """
-        return self.fit_rows(Rows(X, y))
+        return self.fit_rows(given_rows(self, X, y))
 
     def fit_rows(self, rows: Rows) -> Self:
         rows = replace(rows, X=self._fit_table(rows.X))

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from mlx import __version__
-from mlx.errors import MlxError, suggestion
+from mlx.errors import MlxError, MlxNote, options_as, suggestion
 
 # Each is the function `command` of the module of that name, imported only when it is called.
 _COMMANDS = {
@@ -43,9 +43,12 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         from mlx.cli.terminal import notice
 
+        def show(message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
+            notice(str(message), "Note" if issubclass(category, MlxNote) else "Warning")
+
         try:
-            with warnings.catch_warnings():
-                warnings.showwarning = lambda message, *_, **__: notice(str(message), "Warning")
+            with warnings.catch_warnings(), options_as("flag"):
+                warnings.showwarning = show
                 return super().invoke(ctx)
         except MlxError as error:
             notice(str(error), "Error")

@@ -1,13 +1,14 @@
 """Kernel ridge regression with leave-one-out predictions, exact or of low rank."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
 from mlx.base.arrays import Array, Matrix, dense, is_sparse, squared_norms, unit_rows
+from mlx.base.copies import sets_of_copies
 from mlx.runtime.progress import report_progress
 from mlx.runtime.threads import row_blocks
 
@@ -117,6 +118,23 @@ def _nystrom(points: Matrix, landmarks: Matrix, kernel: str) -> tuple[Array, Arr
     return values, basis[:, : len(values)], whiten @ turn
 
 
+def _in_blocks(copies: list[Array], width: int) -> Iterator[Array]:
+    """Sets of copies of one size, few enough to take ``width`` numbers for each of their rows."""
+    for sets in copies:
+        for block in row_blocks(len(sets), sets.shape[1] * width, cells=_BLOCK_CELLS):
+            yield sets[block]
+
+
+def _errors_left_out(hat_root: Array, residuals: Array) -> Array:
+    """(I - UUᵀ)⁻¹ r for each set of rows, where UUᵀ is the set's block of the hat matrix."""
+    _, size, rank = hat_root.shape
+    if size <= rank:
+        return np.linalg.solve(np.eye(size) - hat_root @ hat_root.mT, residuals)
+    # Woodbury's identity keeps the system small for a row with thousands of copies.
+    inner = np.eye(rank) - hat_root.mT @ hat_root
+    return residuals + hat_root @ np.linalg.solve(inner, hat_root.mT @ residuals)
+
+
 @dataclass(frozen=True)
 class KernelExpansion:
     """A fitted ridge: ``weights`` of shape (centres, targets) on the kernel at ``centres``."""
@@ -150,6 +168,8 @@ class KernelRidge:
     penalty : float, optional
         By default the one of ``PENALTIES`` that has the least leave-one-out error on the targets.
     cholesky_rows : int, default=CHOLESKY_ROWS
+    copies : array of shape (rows,), optional
+        Rows with the same number are left out together.
 
     References
     ----------
@@ -167,8 +187,10 @@ class KernelRidge:
         kernel: str = "gaussians",
         penalty: float | None = None,
         cholesky_rows: int = CHOLESKY_ROWS,
+        copies: Array | None = None,
     ) -> None:
         n_rows = points.shape[0]
+        self._copies = [] if copies is None else sets_of_copies(copies)
         self._kernel, self._penalties = kernel, PENALTIES if penalty is None else (penalty,)
         self._standardizer = _Standardizer(points, unit_length)
         dtype = np.float64 if penalty and n_rows <= _FEW_ROWS else self._standardizer.dtype
@@ -200,6 +222,9 @@ class KernelRidge:
         if (inverse := self._inverse_factor) is not None:
             weights, penalty = inverse.T @ (inverse @ targets), self._penalties[0]
             errors = weights / squared_norms(inverse.T)[:, None]
+            for sets in _in_blocks(self._copies, len(inverse)):
+                columns = inverse.T[sets].astype(float)
+                errors[sets] = np.linalg.solve(columns @ columns.mT, weights[sets])
         else:
             errors, weights, penalty = self._fit_eigenvectors(targets)
         model = KernelExpansion(self._standardizer, self._kernel, self._centres, weights)
@@ -208,14 +233,29 @@ class KernelRidge:
     def _fit_eigenvectors(self, targets: Array) -> tuple[Array, Array, float]:
         loadings = self._basis.T @ targets
 
-        def errors(choice: int, rows: slice) -> Array:
-            fitted = self._basis[rows] @ (self._shrinkage[choice, :, None] * loadings)
-            return (targets[rows] - fitted) / (1 - self._leverage[choice, rows, None])
+        def residuals(choice: int, rows: slice | Array) -> Array:
+            return targets[rows] - self._basis[rows] @ (self._shrinkage[choice, :, None] * loadings)
 
-        trial = slice(None, None, math.ceil(len(targets) / EXACT_ROWS))
-        losses = [np.square(errors(choice, trial)).mean() for choice in range(len(self._penalties))]
+        def errors(choice: int, step: int) -> Array:
+            """Of every ``step``-th row."""
+            rows = slice(None, None, step)
+            left_out = residuals(choice, rows) / (1 - self._leverage[choice, rows, None])
+            wanted = [sets[(sets % step == 0).any(axis=1)] for sets in self._copies]
+            for sets in _in_blocks(wanted, self._basis.shape[1]):
+                hat_root = self._basis[sets] * np.sqrt(self._shrinkage[choice], dtype=float)
+                together = _errors_left_out(hat_root, residuals(choice, sets))
+                is_wanted = sets % step == 0
+                left_out[sets[is_wanted] // step] = together[is_wanted]
+            return left_out
+
+        step = math.ceil(len(targets) / EXACT_ROWS)
+        losses = [np.square(errors(choice, step)).mean() for choice in range(len(self._penalties))]
         best = int(np.argmin(losses))
-        residuals, penalty = errors(best, slice(None)), self._penalties[best]
-        if self._to_centres is None:
-            return residuals, residuals * (1 - self._leverage[best, :, None]) / penalty, penalty
-        return residuals, self._to_centres @ (self._shrinkage[best, :, None] * loadings), penalty
+        left_out, penalty = errors(best, 1), self._penalties[best]
+        if self._to_centres is not None:
+            weights = self._to_centres @ (self._shrinkage[best, :, None] * loadings)
+            return left_out, weights, penalty
+        weights = left_out * (1 - self._leverage[best, :, None]) / penalty
+        for sets in self._copies:
+            weights[sets.ravel()] = residuals(best, sets.ravel()) / penalty
+        return left_out, weights, penalty

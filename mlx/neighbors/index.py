@@ -1,5 +1,6 @@
 """Exact nearest neighbours: screen by matrix products, then settle the candidates directly."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from mlx.base.arrays import Array, Matrix, dense, is_sparse, squared_norms, unit_rows
-from mlx.neighbors.screen import EXACT_NORM, Screen
+from mlx.neighbors.screen import EXACT_NORM, Pairs, Screen
 from mlx.runtime.progress import report_progress
 from mlx.runtime.threads import map_blocks
 
@@ -75,11 +76,26 @@ class NeighborIndex:
         return self._search(self._prepare(points, whole), np.arange(points.shape[0]), k)
 
     def leave_one_out(
-        self, k: int, rows: Array | None = None, barred: Array | None = None
+        self,
+        k: int,
+        rows: Array | None = None,
+        barred: Array | None = None,
+        copies: Array | None = None,
     ) -> Neighbors:
-        """The k nearest other rows of all training rows, or of some, never a ``barred`` one."""
+        """The k nearest other rows of all training rows, or of some.
+
+        None is ``barred``, or has the row's own number in ``copies``.
+        """
+
+        def own(block: Array) -> Pairs:
+            if copies is None:
+                return block, np.arange(len(block))
+            related = np.flatnonzero(np.isin(copies, copies[block]))
+            row, query = np.nonzero(copies[related, None] == copies[block])
+            return related[row], query
+
         rows = np.arange(len(self)) if rows is None else rows
-        return self._search(self._train, rows, k, barred, leave_out=True)
+        return self._search(self._train, rows, k, barred, own)
 
     def _prepare(self, points: Matrix, whole: bool) -> _SearchRows:
         if not self._cosine:
@@ -106,7 +122,7 @@ class NeighborIndex:
         rows: Array,
         k: int,
         barred: Array | None = None,
-        leave_out: bool = False,
+        own: Callable[[Array], Pairs] | None = None,
     ) -> Neighbors:
         nearest = Neighbors(np.empty((len(rows), k), np.int32), np.empty((len(rows), k)))
         step = min(max(BLOCK_CELLS // len(self), 128), 256, BLOCK_CELLS)
@@ -115,7 +131,7 @@ class NeighborIndex:
         def search_block(start: int) -> None:
             block = rows[start : start + step]
             queries = _SearchRows(source.exact[block], source.blank[block], source.whole)
-            query, row, squared = self._candidates(queries, k, block if leave_out else None, barred)
+            query, row, squared = self._candidates(queries, k, own(block) if own else None, barred)
             chosen = _nearest(query, self.ranks[row], squared, len(self), len(block), k)
             nearest.indices[start : start + step] = row[chosen]
             squared = squared[chosen]
@@ -127,7 +143,7 @@ class NeighborIndex:
         return nearest
 
     def _candidates(
-        self, queries: _SearchRows, k: int, own: Array | None, barred: Array | None
+        self, queries: _SearchRows, k: int, own: Pairs | None, barred: Array | None
     ) -> tuple[Array, Array, Array]:
         """(query, training row, exact squared distance) of all that may be among the nearest."""
         points, norms = self._for_screen(queries.exact)

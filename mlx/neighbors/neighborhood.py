@@ -64,21 +64,31 @@ class Neighborhood:
         self._key = cache_key(table, scale, coding, distance, ranks)
         self._space, self.index = shared(build, "index", self._key)
 
-    def usable_k(self, k: int) -> int:
+    def most_neighbors(self, copies: Array | None = None) -> int:
+        """How many every training row has, beside its copies."""
+        most = len(self.index) - (1 if copies is None else int(np.bincount(copies).max()))
+        if not most:
+            raise MlxError("Neighbours need two different rows, but all rows are copies of one.")
+        return most
+
+    def usable_k(self, k: int, copies: Array | None = None) -> int:
         """k, lowered with a warning if the training rows are too few."""
-        most = len(self.index) - 1
+        most = self.most_neighbors(copies)
         if k > most:
             warn(f"k = {k} needs more training rows than the {most + 1} given; using k = {most}.")
         return min(k, most)
 
-    def _reach(self, k: int) -> int:
-        return min(max(k, _largest_k.get()), len(self.index) - 1)
+    def _reach(self, k: int, copies: Array | None = None) -> int:
+        return min(max(k, _largest_k.get()), self.most_neighbors(copies))
 
-    def leave_one_out(self, k: int) -> Neighbors:
-        """Each training row's k nearest other rows."""
-        reach = self._reach(k)
-        nearest = shared(lambda: self.index.leave_one_out(reach), "own", self._key, reach)
-        return nearest.first(k)
+    def leave_one_out(self, k: int, copies: Array | None = None) -> Neighbors:
+        """Each training row's k nearest rows, other than itself and its ``copies``."""
+        reach = self._reach(k, copies)
+
+        def search() -> Neighbors:
+            return self.index.leave_one_out(reach, copies=copies)
+
+        return shared(search, "own", self._key, reach, copies).first(k)
 
     def query(self, table: FeatureMatrix, k: int) -> Neighbors:
         """Each new row's k nearest training rows."""

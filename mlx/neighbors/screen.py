@@ -1,7 +1,7 @@
 """A quick, inexact pass that finds every training row that could be among a query's nearest."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,8 @@ _MOST_DENSIFIED_COLUMNS = 20_000
 # Wider than the tolerance within which exact distances count as tied.
 _TIE_MARGIN = 1e-7
 EXACT_NORM = 2**20
+
+Pairs: TypeAlias = tuple[Array, ...]
 
 
 class Screen:
@@ -62,11 +64,11 @@ class Screen:
             out += dense(self._rest @ thin)
 
     def candidates(
-        self, queries: Matrix, norms: Array, k: int, own: Array | None, barred: Array | None
+        self, queries: Matrix, norms: Array, k: int, own: Pairs | None, barred: Array | None
     ) -> tuple[Array, Array, Array, Array]:
         """Return (query, training row, rough squared distance) triples, and each query's error.
 
-        Query i is never paired with row ``own[i]``, nor any query with a row of ``barred``.
+        No (training row, query) of ``own`` is among them, nor any row of ``barred``.
         """
         n_queries = queries.shape[0]
         # The k-th smallest of the groups' minima is no less than the k-th smallest distance, so
@@ -77,7 +79,7 @@ class Screen:
         self._fill(queries, rough[: self.n_rows])
         rough[self.n_rows :] = np.inf
         if own is not None:
-            rough[own, np.arange(n_queries)] = np.inf
+            rough[own] = np.inf
         if barred is not None:
             rough[barred] = np.inf
         minima = np.ascontiguousarray(rough.reshape(depth, n_groups, n_queries).min(axis=0).T)

@@ -1,10 +1,12 @@
 """One random division of the rows, with a given share of them as test rows."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
 from mlx.base.arrays import Array, Matrix
-from mlx.base.folds import Splitter
+from mlx.base.folds import Splitter, originals
 from mlx.errors import MlxError
 
 
@@ -16,8 +18,12 @@ def holdout(
     n_test = round(share * n_rows)
     if not 0 < n_test < n_rows:
         raise MlxError(f"a holdout of {share:g} leaves one part of the {n_rows} rows empty.")
-    if splitter.column is not None:
-        _, unit, sizes = np.unique(splitter.column, return_inverse=True, return_counts=True)
+    if splitter.column is None and splitter.copies is not None:
+        first, original = originals(splitter.copies, 2)
+        _, test = holdout(replace(splitter, copies=None), labels[first], share, rng)
+        is_test = np.isin(original, test)
+    elif (units := splitter.units) is not None:
+        _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
         if len(sizes) < 2:
             raise MlxError(f"a holdout needs two different {splitter.kind}s; there is one.")
         in_time = splitter.kind == "time"
@@ -27,7 +33,8 @@ def holdout(
         is_test = _stratified(labels[order], n_test, rng)[np.argsort(order)]
     else:
         is_test = rng.permutation(n_rows) < n_test
-    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    train = np.flatnonzero(~is_test)
+    return train, splitter.unseen(train, np.flatnonzero(is_test))
 
 
 def _latest(sizes: Array, n_test: int) -> Array:

@@ -1,5 +1,6 @@
 """Scores for training rows from models that did not learn from them, their group or the future."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,12 +9,13 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from sklearn.base import clone
 
-from mlx.base.arrays import Array
+from mlx.base.arrays import Array, take_rows
+from mlx.base.copies import has_copy
 from mlx.base.folds import Splitter, generator
 from mlx.base.many_labels import stacked
 from mlx.base.rows import Rows, fit_on
 from mlx.base.scores import predict_and_score, with_all_classes
-from mlx.errors import MlxError, warn
+from mlx.errors import MlxError, note
 from mlx.neighbors.index import Neighbors
 from mlx.neighbors.neighborhood import Neighborhood
 from mlx.runtime.progress import report_progress, reporting_to
@@ -52,7 +54,7 @@ class InnerFolds:
 
     @property
     def rows_are_independent(self) -> bool:
-        """Whether leaving out one row is enough, as it is without groups or times."""
+        """Whether leaving out a row and its copies is enough, as without groups or times."""
         return self.splitter.column is None
 
     @cached_property
@@ -62,8 +64,8 @@ class InnerFolds:
         if most := splitter.most_folds():
             n_folds = min(n_folds, most)
         elif not self.rows_are_independent:
-            warn(f"A training part has only one {splitter.kind}, so its inner folds divide that.")
-            splitter = Splitter()
+            note(f"A training part has only one {splitter.kind}, so its inner folds divide that.")
+            splitter = Splitter(copies=splitter.copies)
         try:
             return splitter.split(self.labels, n_folds, self.rng)
         except MlxError as error:
@@ -82,6 +84,7 @@ def out_of_sample(
     fit_and_score: Callable[[Array, Array], T],
     free: Callable[[], T | None] | None = None,
     on_threads: bool = False,
+    free_skips_copies: bool = False,
 ) -> Iterator[tuple[Array, T]]:
     """Yield the held-out rows of each fold, and what a model of its other rows says of them.
 
@@ -93,12 +96,33 @@ def out_of_sample(
         independent, those take the place of the folds.
     on_threads : bool
         Whether to fit several folds at once.
+    free_skips_copies : bool
+        Whether ``free`` leaves a row's copies out with it. If not, it serves only the rows that
+        have none, and the others take as few further fits as their number allows.
     """
-    if free and folds.rows_are_independent and (answers := free()) is not None:
+    copies = folds.splitter.copies
+    answers = free() if free and folds.rows_are_independent else None
+    if answers is None:
+        parts = folds.parts
+    elif copies is None or free_skips_copies:
         yield folds.scored, answers
         return
-    tests, apply = [test for _, test in folds.parts], map_blocks if on_threads else map
-    yield from zip(tests, apply(lambda part: fit_and_score(*part), folds.parts), strict=True)
+    else:
+        is_copied = has_copy(copies)
+        if len(single := np.flatnonzero(~is_copied)):
+            yield single, take_rows(answers, single)
+        parts = _merged_parts(folds, is_copied)
+    tests, apply = [test for _, test in parts], map_blocks if on_threads else map
+    yield from zip(tests, apply(lambda part: fit_and_score(*part), parts), strict=True)
+
+
+def _merged_parts(folds: InnerFolds, is_wanted: Array) -> list[tuple[Array, Array]]:
+    """Folds that hold out only the wanted rows, and are about as large as those of all rows."""
+    tests = [test[is_wanted[test]] for _, test in folds.parts]
+    n_parts = math.ceil(len(tests) * is_wanted.mean())
+    merged = [np.sort(np.concatenate(tests[start::n_parts])) for start in range(n_parts)]
+    rows = np.arange(len(is_wanted))
+    return [(np.delete(rows, test), test) for test in merged if len(test)]
 
 
 def in_row_order(by_fold: Iterable[tuple[Array, Array]]) -> Array:
@@ -140,11 +164,13 @@ def neighbors_out_of_sample(neighborhood: Neighborhood, folds: InnerFolds, k: in
     """Each row's k nearest rows outside its own fold, or as many as every fold leaves."""
     if not folds.rows_are_independent:
         k = min(k, *(len(train) for train, _ in folds.parts))
+    copies = folds.splitter.copies
     by_fold = list(
         out_of_sample(
             folds,
             lambda _, test: neighborhood.index.leave_one_out(k, test, barred=test),
-            lambda: neighborhood.leave_one_out(k),
+            lambda: neighborhood.leave_one_out(k, copies),
+            free_skips_copies=True,
         )
     )
     return Neighbors(

@@ -1,0 +1,1 @@
+"""One function for each command. ``mlx`` itself offers them, as in ``mlx.fit``."""
