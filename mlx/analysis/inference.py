@@ -1,8 +1,6 @@
 """Statistical tests on plain arrays. SciPy is imported only by the test that needs it."""
 
-import math
 from functools import lru_cache
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -73,65 +71,6 @@ def _signed_rank_cdf(ranks: tuple[int, ...]) -> Array:
         chance[rank:] = chance[rank:] + chance[:-rank]
         chance /= 2
     return chance.cumsum()
-
-
-def friedman(ranks: Array) -> tuple[float, float]:
-    """Friedman's χ², corrected for ties, and its p-value, from (datasets, methods) ranks."""
-    from scipy.stats import friedmanchisquare
-
-    if (ranks == ranks[:, :1]).all():
-        return 0.0, 1.0
-    statistic, p_value = friedmanchisquare(*ranks.T)
-    return float(statistic), float(p_value)
-
-
-class ImanDavenport(NamedTuple):
-    chi_square: float  # Friedman's, without a correction for ties.
-    f: float
-    critical_f: float
-    p_value: float
-
-
-def iman_davenport(ranks: Array) -> ImanDavenport:
-    """Iman and Davenport's F test from (datasets, methods) ranks, as in Demšar (2006).
-
-    F is infinite if all datasets rank the methods alike.
-    """
-    from scipy.stats import f as f_distribution
-
-    n, k = ranks.shape
-    chi_square = 12 * n / (k * (k + 1)) * float(((ranks.mean(axis=0) - (k + 1) / 2) ** 2).sum())
-    room = n * (k - 1) - chi_square
-    f = (n - 1) * chi_square / room if room > TOLERANCE else math.inf
-    null = f_distribution(k - 1, (k - 1) * (n - 1))
-    return ImanDavenport(chi_square, f, float(null.isf(ALPHA)), float(null.sf(f)))
-
-
-@lru_cache(maxsize=4096)
-def nemenyi(rank_difference: float, n_methods: int, n_datasets: int) -> float:
-    """The p-value of a difference of average ranks, already adjusted for all pairs."""
-    from scipy.stats import studentized_range
-
-    q = abs(rank_difference) / _range_unit(n_methods, n_datasets)
-    return float(studentized_range.sf(q, n_methods, np.inf))
-
-
-def critical_difference(n_methods: int, n_datasets: int) -> float:
-    """The smallest difference of average ranks that Nemenyi's test calls significant."""
-    from scipy.stats import studentized_range
-
-    q = studentized_range.ppf(1 - ALPHA, n_methods, np.inf)
-    return float(q) * _range_unit(n_methods, n_datasets)
-
-
-def bonferroni_dunn(n_methods: int, n_datasets: int) -> float:
-    """The smallest difference from a control's average rank that is significant."""
-    z = NormalDist().inv_cdf(1 - ALPHA / (2 * (n_methods - 1)))
-    return z * math.sqrt(2) * _range_unit(n_methods, n_datasets)
-
-
-def _range_unit(n_methods: int, n_datasets: int) -> float:
-    return math.sqrt(n_methods * (n_methods + 1) / (12 * n_datasets))
 
 
 def holm(p_values: Array, family_size: int = 0) -> Array:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx.analysis import inference
+from mlx.analysis import inference, rank_tests
 from mlx.analysis.comparison import COLUMNS, MIN_DATASETS, MIN_FOLDS, Comparison
 from mlx.analysis.inference import ALPHA, TOLERANCE
 from mlx.analysis.ranking import Ranking, best_methods, rank_methods, score_matrix
@@ -164,6 +164,8 @@ def _within(results: Results, dataset: str, noise: Noise) -> Iterator[Comparison
     test_over_train = sum(f.n_test for f in folds.values()) / sum(f.n_train for f in folds.values())
     # Repeats of a split share their test rows, so they say nothing of sampling error.
     one_split = results.run.datasets[dataset].validation == "split"
+    # Each period is trained on the ones before it, so their scores are no random sample.
+    in_time = results.run.datasets[dataset].validation == "time"
 
     for metric, by_fold in zip(results.metrics, scores, strict=True):
         leaders = best_methods(results, dataset, noise, metric)
@@ -181,6 +183,8 @@ def _within(results: Results, dataset: str, noise: Noise) -> Iterator[Comparison
                 pair.note = "not tested: a method lacks this metric"
             elif one_split:
                 pair.note = "a single split: a test needs folds"
+            elif in_time:
+                pair.note = "not tested: folds in time are not a random sample"
             elif pair.n < MIN_FOLDS:
                 unit = "repeats" if results.run.datasets[dataset].holdout else "folds"
                 pair.note = f"too few {unit}: a test needs {MIN_FOLDS}"
@@ -219,7 +223,7 @@ def _across(results: Results, noise: Noise, metric: str) -> Iterator[Comparison]
         if overall.n < MIN_DATASETS:
             overall.note = _TOO_FEW_DATASETS
         else:
-            overall.statistic, overall.p_value = inference.friedman(ranking.ranks)
+            overall.statistic, overall.p_value = rank_tests.friedman(ranking.ranks)
             if overall.p_value >= ALPHA:
                 overall.note = "not significant, so no post-hoc test follows"
         yield overall
@@ -227,13 +231,19 @@ def _across(results: Results, noise: Noise, metric: str) -> Iterator[Comparison]
             yield from _post_hoc(ranking, comparisons)
 
 
-def _post_hoc(ranking: Ranking, pairs: Sequence[Comparison]) -> Iterator[Comparison]:
-    average, n = ranking.average, len(ranking.datasets)
+def _post_hoc(ranking: Ranking, pairs: Sequence[Comparison]) -> list[Comparison]:
+    average = ranking.average
+    tests = []
     for pair in pairs:
         if pair.a in average and pair.b in average:
-            test = Comparison("nemenyi", None, pair.noise, pair.metric, pair.a, pair.b, n)
-            test.mean_a, test.mean_b = average[pair.a], average[pair.b]
+            test = Comparison("nemenyi", None, pair.noise, pair.metric, pair.a, pair.b)
+            test.n = len(ranking.datasets)
+            test.mean_a = average[pair.a]
+            test.mean_b = average[pair.b]
             test.difference = test.mean_a - test.mean_b
             test.favours = _side(-test.difference)
-            test.p_value = inference.nemenyi(round(abs(test.difference), 10), len(average), n)
-            yield test
+            tests.append(test)
+    p_values = rank_tests.nemenyi(ranking.ranks, [test.difference for test in tests])
+    for test, p_value in zip(tests, p_values, strict=True):
+        test.p_value = p_value
+    return tests

@@ -144,9 +144,9 @@ class Analysis:
         leader = self.ranking(noise).leader
         return {method: leader for method in self.results.methods if leader and method != leader}
 
-    def friedman(self, noise: Noise) -> Comparison | None:
-        """The test of whether any methods differ in rank on the leading metric."""
-        return self.pair(None, noise, NO_METHOD, NO_METHOD)
+    def friedman(self, noise: Noise, metric: str = "") -> Comparison | None:
+        """The test of whether any methods differ in rank, by default on the leading metric."""
+        return self.pair(None, noise, NO_METHOD, NO_METHOD, metric)
 
     def outranked(self, noise: Noise, method: Pipeline) -> list[Pipeline]:
         """The methods that Nemenyi's test puts behind this one on the leading metric."""

@@ -4,45 +4,47 @@ import math
 from statistics import median
 
 from mlx.analysis.comparison import MIN_DATASETS
-from mlx.analysis.inference import iman_davenport
+from mlx.analysis.rank_tests import iman_davenport
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import MISSING, metric_title, number, p_number
 from mlx.report.score_tables import noise_heading
 from mlx.report.table import Block, Cell, ReportTable
-from mlx.results.reading import CLEAN, Pipeline
+from mlx.results.reading import CLEAN, Noise, Pipeline
 
 _FEWEST_RANKED = 3  # Methods, and datasets.
 
 
 def friedman(study: Analysis) -> ReportTable:
     """For each metric, whether the methods differ in average rank."""
-    blocks, sizes = [], []
+    blocks = []
     for noise in study.results.noises:
-        rows = []
-        for metric in study.metrics:
-            ranks = study.ranking(noise, metric).ranks
-            if min(ranks.shape) >= _FEWEST_RANKED:
-                test = iman_davenport(ranks)
-                sizes.append(len(ranks))
-                cells = (
-                    metric_title(metric),
-                    *map(str, ranks.shape),
-                    number(test.chi_square),
-                    "∞" if math.isinf(test.f) else number(test.f),
-                    number(test.critical_f),
-                    p_number(test.p_value),
-                )
-                rows.append(list(map(Cell, cells)))
-        blocks.append(Block(noise_heading(study, noise), rows))
+        rows = [_friedman_row(study, noise, metric) for metric in study.metrics]
+        blocks.append(Block(noise_heading(study, noise), [row for row in rows if row]))
     note = (
         "Friedman's statistic from the average ranks, without a correction for ties, and Iman and "
-        "Davenport's F, as in Demšar (2006). The methods differ at the 5% level where F is above "
-        "the critical value."
+        "Davenport's F with its critical value, as in Demšar (2006). The p-value is that of a "
+        f"permutation test of the ranks, and decides. It needs {MIN_DATASETS} datasets."
     )
-    if min(sizes, default=MIN_DATASETS) < MIN_DATASETS:
-        note += f" With under {MIN_DATASETS} datasets the test is rough."
     header = ["Metric", "Datasets", "Methods", "Friedman's χ²", "F", "Critical F", "p"]
     return ReportTable("friedman", "Friedman's test on each metric", header, blocks, note)
+
+
+def _friedman_row(study: Analysis, noise: Noise, metric: str) -> list[Cell]:
+    ranks = study.ranking(noise, metric).ranks
+    test = study.friedman(noise, metric)
+    if test is None or min(ranks.shape) < _FEWEST_RANKED:
+        return []
+    statistics = iman_davenport(ranks)
+    is_tested = not math.isnan(test.p_value)
+    cells = (
+        metric_title(metric),
+        *map(str, ranks.shape),
+        number(statistics.chi_square),
+        "∞" if math.isinf(statistics.f) else number(statistics.f),
+        number(statistics.critical_f) if is_tested else MISSING,
+        p_number(test.p_value),
+    )
+    return list(map(Cell, cells))
 
 
 def run_times(study: Analysis) -> ReportTable | None:

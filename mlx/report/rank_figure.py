@@ -8,7 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mlx.analysis.comparison import MIN_DATASETS
-from mlx.analysis.inference import ALPHA, bonferroni_dunn, critical_difference, iman_davenport
+from mlx.analysis.inference import ALPHA
+from mlx.analysis.rank_tests import (
+    bonferroni_dunn,
+    critical_difference,
+    friedman,
+    least_significant_difference,
+)
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import counted, joined, metric_name, shortened, visible
 from mlx.report.canvas import COLOURS, FAINT, WIDTH, Picture, cut_note, picture
@@ -52,7 +58,8 @@ def critical_difference_diagram(study: Analysis) -> Picture | None:
         return None
     caption = (
         "A bar joins methods that Nemenyi's test does not tell apart at the 5% level: their ranks "
-        "differ by less than the critical difference (CD), or Friedman's test is not significant."
+        "differ by less than the critical difference (CD), or shuffled ranks differ as much, or "
+        "Friedman's test is not significant."
     ) + _disagreement(study, [diagram.noise for diagram in diagrams[:_MOST_DIAGRAMS]])
     return _stacked(study, diagrams, "critical_difference", "Critical-difference diagram", caption)
 
@@ -76,9 +83,9 @@ def bonferroni_dunn_diagram(study: Analysis) -> Picture | None:
         f"The bar reaches one critical difference (CD) to each side of the control, {control}. "
         "A method outside it differs from the control in the Bonferroni-Dunn test at the 5% level."
     )
-    if doubtful := [n for n in noises if iman_davenport(study.ranking(n).ranks).p_value >= ALPHA]:
+    if doubtful := [n for n in noises if friedman(study.ranking(n).ranks)[1] >= ALPHA]:
         caption += (
-            f" But with {joined(doubtful)}, Iman and Davenport's test does not show that any of "
+            f" But with {joined(doubtful)}, Friedman's test does not show that any of "
             "the methods differ."
         )
     return _stacked(study, diagrams, "bonferroni_dunn", "Bonferroni-Dunn diagram", caption)
@@ -110,10 +117,12 @@ def _stacked(
 
 def _distance(study: Analysis, noise: Noise) -> float:
     """The difference of average ranks that the diagram calls significant."""
-    ranking, friedman = study.ranking(noise), study.friedman(noise)
-    if friedman and not friedman.p_value < ALPHA:
+    ranking = study.ranking(noise)
+    overall = study.friedman(noise)
+    if overall and not overall.p_value < ALPHA:
         return math.inf
-    return critical_difference(len(ranking.methods), len(ranking.datasets))
+    by_formula = critical_difference(len(ranking.methods), len(ranking.datasets))
+    return max(by_formula, least_significant_difference(ranking.ranks))
 
 
 def _disagreement(study: Analysis, noises: list[Noise]) -> str:

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mlx.analysis import inference
+from mlx.analysis import inference, rank_tests
 
 small_integers = st.lists(st.integers(-4, 4), min_size=1, max_size=10).map(
     lambda values: np.array(values, dtype=float)
@@ -67,19 +67,45 @@ def test_wilcoxon_is_scipys_exact_test(n):
     assert inference.wilcoxon(differences)[1] == pytest.approx(expected)
 
 
-def test_friedman_against_the_textbook_formula():
-    n, k = RANKS.shape
-    centred = RANKS - (k + 1) / 2
-    expected = (k - 1) * (centred.sum(axis=0) ** 2).sum() / (centred**2).sum()
-    assert inference.friedman(RANKS) == pytest.approx((expected, stats.chi2.sf(expected, k - 1)))
-    assert inference.friedman(np.full((n, k), 2.5)) == (0, 1)
+def test_friedmans_statistic_is_scipys():
+    assert rank_tests.friedman(RANKS)[0] == pytest.approx(stats.friedmanchisquare(*RANKS.T)[0])
+    assert rank_tests.friedman(np.full((6, 4), 2.5)) == (0, 1)
+
+
+@given(st.lists(st.lists(st.integers(0, 3), min_size=3, max_size=3), min_size=2, max_size=4))
+def test_rank_tests_against_every_order_of_the_ranks(scores):
+    ranks = stats.rankdata(scores, axis=1)
+    sums = np.array(list(itertools.product(*map(itertools.permutations, ranks)))).sum(axis=1)
+    observed = ranks.sum(axis=0)
+    as_uneven = np.mean(sums.var(axis=1) >= observed.var() - 1e-9)
+    assert rank_tests.friedman(ranks)[1] == pytest.approx(as_uneven)
+    gap = observed[0] - observed[1]
+    as_far = np.mean(np.ptp(sums, axis=1) >= abs(gap))
+    assert rank_tests.nemenyi(ranks, [gap / len(ranks)]) == pytest.approx([as_far])
+
+
+def test_sampled_orders_agree_with_counted_ones(monkeypatch):
+    sampled = rank_tests.friedman(RANKS)[1]
+    rank_tests._null.cache_clear()
+    monkeypatch.setitem(rank_tests._COUNTED_UP_TO, 4, 14)
+    counted = rank_tests.friedman(RANKS)[1]
+    rank_tests._null.cache_clear()
+    assert sampled != counted
+    assert sampled == pytest.approx(counted, abs=4 * (counted / 10_000) ** 0.5)
+
+
+def test_seven_wins_of_eight_are_no_significant_difference():
+    """The sign test gives 18 / 256, though the ranks differ by more than Demšar's distance."""
+    ranks = np.array([[1.0, 2]] * 7 + [[2, 1]])
+    assert rank_tests.nemenyi(ranks, [0.75]) == pytest.approx([18 / 256])
+    assert rank_tests.critical_difference(2, 8) < 0.75
+    assert 0.75 < rank_tests.least_significant_difference(ranks) <= 1
 
 
 @pytest.mark.parametrize(("k", "q"), [(2, 1.960), (3, 2.343), (4, 2.569), (7, 2.949), (10, 3.164)])
 def test_critical_difference_against_the_published_critical_values(k, q):
-    distance = inference.critical_difference(k, 14)
+    distance = rank_tests.critical_difference(k, 14)
     assert distance == pytest.approx(q * (k * (k + 1) / (6 * 14)) ** 0.5, rel=5e-4)
-    assert inference.nemenyi(distance, k, 14) == pytest.approx(0.05)
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=6))

@@ -80,7 +80,8 @@ def test_across_datasets_against_scipy(tmp_path):
         assert float(row["p_value"]) == pytest.approx(expected.pvalue, abs=1e-8)
     (friedman,) = comparisons(tmp_path, test="friedman")
     expected = stats.friedmanchisquare(*means.values())
-    assert float(friedman["p_value"]) == pytest.approx(expected.pvalue, abs=1e-8)
+    assert float(friedman["statistic"]) == pytest.approx(expected.statistic)
+    assert float(friedman["p_value"]) < 0.001
     ranks = stats.rankdata(-np.array(list(means.values())), axis=0).mean(axis=1)
     (post_hoc,) = comparisons(tmp_path, test="nemenyi", classifier_a="c", classifier_b="a")
     assert float(post_hoc["difference"]) == pytest.approx(ranks[2] - ranks[0])

@@ -20,9 +20,13 @@ def answer(study):
     def write(names, spell, **more):
         data = pd.DataFrame(Y, columns=names)
         cells = [spell(list(row.index[row == 1])) for _, row in data.iterrows()]
-        data.insert(0, "x", range(len(Y)))
+        data.insert(0, "x", [row**2 % 13 + 0.5 for row in range(len(Y))])
         data.to_csv(study.home / "d.csv", index=False, quoting=1)
         rival = pd.DataFrame({"row": range(1, len(Y) + 1), "predicted": cells, **more})
+        study.run(STUDY + "classifiers: ml-knn")
+        export_study(study.folder, study.home / "x", {"folds"})
+        folds = pd.read_csv(study.home / "x/d-folds.csv").query("part == 'test'")
+        rival = rival.merge(folds[["row", "fold"]])
         rival.to_csv(study.home / "rival.csv", index=False)
 
     return write
@@ -74,7 +78,7 @@ def test_answers_are_tied_to_every_parameter_of_the_noise(study, answer):
 
 
 @pytest.mark.parametrize(
-    ("noise", "columns", "is_noted"),
+    ("noise", "columns", "is_refused"),
     [
         (NOISE, {"noise": "candidates", "noise_rate": 0}, True),
         ("noise: {kind: flip, rate: 0.2}\n", {"noise": "flip"}, True),
@@ -82,6 +86,14 @@ def test_answers_are_tied_to_every_parameter_of_the_noise(study, answer):
         ("", {}, False),
     ],
 )
-def test_a_file_that_cannot_show_its_noise_is_noted(study, answer, noise, columns, is_noted):
+def test_a_file_that_cannot_show_its_noise_is_refused(study, answer, noise, columns, is_refused):
     answer(["a", "b", "c"], ";".join, **columns)
-    assert ("`noise_setting`" in said(study.run(STUDY + noise + RIVAL))) == is_noted
+    result = study.run(STUDY + noise + RIVAL, code=2 if is_refused else 0)
+    assert ("`noise_setting`" in said(result)) == is_refused
+
+
+def test_answers_without_their_fold_are_refused(study, answer):
+    answer(["a", "b", "c"], ";".join)
+    path = study.home / "rival.csv"
+    pd.read_csv(path).drop(columns="fold").to_csv(path, index=False)
+    assert "no column `fold`" in said(study.run(STUDY + RIVAL, code=2))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mlx.analysis.inference import bonferroni_dunn, iman_davenport
+from mlx.analysis.rank_tests import bonferroni_dunn, iman_davenport
 from mlx.analysis.significance import analyse
 from mlx.cli.overview import print_overview
 from mlx.report import canvas, curves, paper_tables, rank_figure
@@ -46,7 +46,6 @@ def test_without_ties_f_is_an_analysis_of_variance_of_the_ranks():
     test = iman_davenport(ranks)
     assert test.chi_square == pytest.approx(stats.friedmanchisquare(*ranks.T).statistic)
     assert test.f == pytest.approx(between / within)
-    assert test.p_value == pytest.approx(stats.f.sf(between / within, 4, 32))
 
 
 def test_the_table_and_the_diagram_show_them(tmp_path, analysed):
@@ -57,11 +56,17 @@ def test_the_table_and_the_diagram_show_them(tmp_path, analysed):
 
     write_study(tmp_path, score, "uvwxyz", classifiers="abc", folds=1, control="b")
     row = [cell.text for cell in paper_tables.friedman(analysed()).blocks[0].rows[0]]
-    assert row == ["Accuracy", "6", "3", "5.333", "4.000", "4.103", "0.053"]
+    assert row == ["Accuracy", "6", "3", "5.333", "4.000", "4.103", "0.072"]  # Friedman's own table
     figure, caption = rank_figure.bonferroni_dunn_diagram(analysed(control="c"))
     (bar,) = (line for line in figure.axes[0].lines if line.get_linewidth() > 2)
     assert bar.get_xdata() == pytest.approx([1, 4 / 3 + 2.241 / 3**0.5], abs=0.001)
     assert "does not show that any of the methods differ" in caption
+
+
+def test_three_datasets_get_no_p_value(tmp_path, analysed):
+    write_study(tmp_path, lambda job: "abc".index(job["classifier"]) / 9, "xyz", classifiers="abc")
+    row = [cell.text for cell in paper_tables.friedman(analysed()).blocks[0].rows[0]]
+    assert row == ["Accuracy", "3", "3", "6.000", "∞", "–", "–"]
 
 
 def test_a_sweep_is_a_line_and_an_unswept_method_a_level(tmp_path, analysed):

@@ -10,7 +10,7 @@ from mlx.datasets import Dataset
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.options import Options
 from mlx.datasets.tags.syntax import SEPARATORS, listed
-from mlx.errors import MlxError, listing, suggestion, warn
+from mlx.errors import MlxError, listing, suggestion
 from mlx.experiment.exchange.matlab import read_answers
 from mlx.experiment.task import Fold, truth_of
 from mlx.runtime.files import unguard_cell
@@ -132,6 +132,11 @@ def read_imported(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]
             f"{path} can hold one fold, and {data.name} has {len(folds)}. Give as `path` a folder "
             f"with a file for each, named like the exported ones: {fold_stem(folds[0])}.mat."
         )
+    if "{fold}" not in str(path) and folds[0].noise != "none" and path.stem != fold_stem(folds[0]):
+        raise MlxError(
+            f"Nothing shows that {path} answers this study's noise. Name it like the exported "
+            f"file: {fold_stem(folds[0])}.mat."
+        )
     return [
         read_answers(Path(str(path).replace("{fold}", fold_stem(fold))), data, fold.rows()[1])
         for fold in folds
@@ -156,6 +161,11 @@ def _read_lines(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]:
     if any(column.startswith(("score", "proba")) for column in file.columns):
         scores = [file.numbers(f"score_{name}", blank=-np.inf) for name in data.label_names]
         answers["scores"] = np.column_stack(scores)
+    if not file.has("fold") and any(fold.number > 1 for fold in folds):
+        raise MlxError(
+            f"{path} has no column `fold`, so nothing shows that its rows were tested on this "
+            "study's folds. Add `fold`, as `mlx report --export` writes it."
+        )
     _check_noise(file, folds)
     lines_by_fold = _match_lines(file, data, folds)
     if file.has(f"true_{data.label_names[0]}"):
@@ -164,16 +174,11 @@ def _read_lines(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]:
         stated = file.marks("true_", blank=np.nan if data.unknown is None else 0)
         for line in np.flatnonzero((stated != truth).any(axis=1)).tolist():
             raise file.error(line, f"the true labels are not those of this row of {data.name}.")
-    elif not file.has("fold") and len(folds) > 1:
-        warn(
-            f"{path} has neither `fold` nor `true_<label>` columns, so nothing shows that its rows "
-            "are rightly numbered and were tested on this study's folds. Add `fold`."
-        )
     return [{name: matrix[lines] for name, matrix in answers.items()} for lines in lines_by_fold]
 
 
 def _check_noise(file: _PredictionsFile, folds: list[Fold]) -> None:
-    """Refuse answers under another noise than the study's, and warn if the file cannot show it."""
+    """Refuse answers under another noise than the study's, and a file that cannot show it."""
     noises = {fold.noise_spec.file_stem: fold.noise_spec for fold in folds}
     if file.has(NOISE_SETTING):
         for line, setting in enumerate(file.words(NOISE_SETTING)):
@@ -188,12 +193,11 @@ def _check_noise(file: _PredictionsFile, folds: list[Fold]) -> None:
         shows_parameters = file.has("noise") and noise.swept.keys() == noise.parameters.keys()
         shows_rate = file.has("noise_rate") or noise.rate is None
         if noise.kind != "none" and not (shows_parameters and shows_rate):
-            warn(
+            raise MlxError(
                 f"Nothing in {file.path} shows that its answers are for the noise {setting}, and "
                 f"not for another setting. Add a column `{NOISE_SETTING}` with that name, as the "
                 "exported noisy labels have it."
             )
-            return
 
 
 def _match_lines(file: _PredictionsFile, data: Dataset, folds: list[Fold]) -> list[Array]:
