@@ -19,7 +19,7 @@ import yaml
 from scipy.special import expit, logit
 
 from mlx.classifiers import AutoClassifier
-from mlx.classifiers.auto.decision import decision_for
+from mlx.classifiers.decision import decision_for
 from mlx.editing import ReviewEditor
 from mlx.experiment.plan import open_study
 from mlx.experiment.task import truth_of

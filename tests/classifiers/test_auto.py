@@ -15,9 +15,9 @@ from mlx.base.folds import Splitter
 from mlx.base.rows import Rows
 from mlx.classifiers import AutoClassifier
 from mlx.classifiers.auto.calibration import blend_weights
-from mlx.classifiers.auto.decision import BestExpectedSet, decision_for
 from mlx.classifiers.auto.members import members_for
-from mlx.classifiers.auto.views import ViewMaker
+from mlx.classifiers.decision import BestExpectedSet, decision_for
+from mlx.classifiers.views import ViewMaker
 from mlx.datasets import load
 from mlx.errors import MlxError
 from mlx.metrics import evaluate

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from mlx.base.folds import Splitter
 from mlx.base.rows import Rows
 from mlx.classifiers import AutoClassifier, LabelTree, MLkNN
-from mlx.classifiers.auto.decision import RankedSets
+from mlx.classifiers.decision import RankedSets
 from mlx.classifiers.label_tree import clusters
 from mlx.classifiers.label_tree.ranker import label_centroids
 from mlx.classifiers.label_tree.tree import Tree, child_products

@@ -4,21 +4,20 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.base.many_labels import are_many
-from mlx.base.parameters import BOOLEAN, SEED, UNSET, Rule
+from mlx.base.parameters import BOOLEAN, SEED
 from mlx.base.rows import Rows
 from mlx.base.targets import top_label
 from mlx.classifiers.auto.calibration import Calibration, blend_weights
-from mlx.classifiers.auto.decision import decision_for
 from mlx.classifiers.auto.members import WITHOUT_ROWS, Member, members_for
-from mlx.classifiers.auto.views import ViewMaker, Views
 from mlx.classifiers.base import ProbabilityClassifier
+from mlx.classifiers.decision import METRIC_NAME, decision_for
+from mlx.classifiers.views import FEATURE_GROUPS, ViewMaker, Views
 from mlx.errors import MlxError
 from mlx.preprocessing.matrix import FeatureMatrix
 from mlx.runtime.cache import Cache, caching
@@ -26,19 +25,6 @@ from mlx.runtime.progress import report_progress
 from mlx.validation.out_of_sample import InnerFolds
 
 _LABEL_TREES = 5
-
-
-def _are_spans(groups: Any) -> bool:
-    return isinstance(groups, Mapping) and all(
-        np.shape(span) == (2,)
-        and all(isinstance(end, Integral) for end in span)
-        and 0 <= span[0] < span[1]
-        for span in groups.values()
-    )
-
-
-METRIC_NAME = Rule("the name of a metric", lambda value: isinstance(value, str))
-FEATURE_GROUPS = Rule("a mapping from names to (start, stop)", _are_spans) | UNSET
 
 
 @dataclass(eq=False, repr=False)

@@ -9,8 +9,8 @@ from scipy import sparse
 from mlx.base.arrays import Array, Matrix, dense, is_sparse, unit_rows
 from mlx.classifiers.auto.calibration import MarginScale
 from mlx.classifiers.auto.forest import PlainForest
-from mlx.classifiers.auto.views import Views
 from mlx.classifiers.svm_s import SVMS
+from mlx.classifiers.views import Views
 from mlx.kernels.ridge import CHOLESKY_ROWS, KernelRidge
 from mlx.neighbors.index import NeighborIndex, Neighbors, tie_ranks
 from mlx.runtime.progress import report_progress

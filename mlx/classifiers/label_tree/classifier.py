@@ -13,13 +13,12 @@ from mlx.base.many_labels import are_many, as_sparse, cells_at, from_listed, sta
 from mlx.base.parameters import COUNT, POSITIVE, SEED, at_least
 from mlx.base.rows import Rows
 from mlx.base.targets import top_label
-from mlx.classifiers.auto.classifier import FEATURE_GROUPS, METRIC_NAME
-from mlx.classifiers.auto.decision import RankedSets
-from mlx.classifiers.auto.views import ViewMaker
 from mlx.classifiers.base import ProbabilityClassifier
+from mlx.classifiers.decision import METRIC_NAME, RankedSets
 from mlx.classifiers.label_tree.clusters import cluster_labels
 from mlx.classifiers.label_tree.ranker import Ranker, calibrated, fit_calibration, label_centroids
 from mlx.classifiers.label_tree.tree import Tree, keep_best
+from mlx.classifiers.views import FEATURE_GROUPS, ViewMaker
 from mlx.errors import MlxError
 from mlx.preprocessing.matrix import FeatureMatrix
 from mlx.runtime import limits

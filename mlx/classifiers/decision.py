@@ -7,10 +7,12 @@ import numpy as np
 from scipy.special import logit
 
 from mlx.base.arrays import Array
+from mlx.base.parameters import Rule
 from mlx.base.targets import distinct_sets
 from mlx.runtime.threads import row_blocks
 from mlx.validation.cuts import LabelCuts, best_f1
 
+METRIC_NAME = Rule("the name of a metric", lambda value: isinstance(value, str))
 _MAX_SETS = 1000
 _LOWEST_CUT = 0.02
 _BY_CUTS = ("hamming_loss", "micro_f1", "macro_f1")

@@ -1,9 +1,10 @@
-"""The forms in which the members see the features."""
+"""The forms in which auto and label-tree see the features."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy import sparse
 
 from mlx.base.arrays import Array, Matrix, dense, is_sparse, parts, unit_rows
 from mlx.base.many_labels import as_sparse
+from mlx.base.parameters import UNSET, Rule
 from mlx.errors import MlxError
 from mlx.preprocessing.matrix import FeatureMatrix
 from mlx.preprocessing.scaling import Scaler
@@ -25,6 +27,18 @@ _EMBEDDING_DENSITY, _SAMPLED_ROWS = 0.9, 1000
 # It takes this many numeric columns to weigh as much as a text.
 _NUMBERS_A_TEXT = 20
 _QUANTILES = np.linspace(0, 1, 51)
+
+
+def _are_spans(groups: object) -> bool:
+    return isinstance(groups, Mapping) and all(
+        np.shape(span) == (2,)
+        and all(isinstance(end, Integral) for end in span)
+        and 0 <= span[0] < span[1]
+        for span in groups.values()
+    )
+
+
+FEATURE_GROUPS = Rule("a mapping from names to (start, stop)", _are_spans) | UNSET
 
 
 def _side_by_side(blocks: Sequence[Matrix], n_rows: int) -> Matrix:
