@@ -8,10 +8,11 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
+from mlx.base.abilities import abilities_of
 from mlx.base.arrays import count_rows, dense
 from mlx.base.delegation import DelegatingClassifier
 from mlx.base.estimator import configured
-from mlx.base.rows import Rows, fit_on, takes_rows
+from mlx.base.rows import Rows, fit_on, given_rows, offering, takes_rows
 from mlx.errors import MlxError
 from mlx.validation.reuse import reused
 
@@ -28,7 +29,8 @@ def edit(editor: Any, rows: Rows) -> tuple[Any, Rows]:
     def resample() -> tuple[Any, Rows]:
         if hasattr(editor, "edit_rows") and takes_rows(editor, "fit_resample"):
             return editor, editor.edit_rows(rows)
-        X, y = editor.fit_resample(rows.X, rows.y)
+        with offering(editor, rows):
+            X, y = editor.fit_resample(rows.X, rows.y)
         sources = np.asarray(getattr(editor, "sample_indices_", range(len(rows))), int)
         # An editor that does not say which rows it returns loses their groups.
         known = len(sources) == count_rows(X)
@@ -37,13 +39,9 @@ def edit(editor: Any, rows: Rows) -> tuple[Any, Rows]:
     return reused(resample, "edited", editor, rows)
 
 
-def repairs_labels(editor: Any) -> bool:
-    """Whether it keeps every row, and knows their labels better than the given ones do.
-
-    It then edits once, and cuts and parameters are validated on its ``trusted`` rows. Any other
-    editor works anew in each inner fold, which is judged on the given labels.
-    """
-    return hasattr(editor, "trusted")
+def repairs_labels(editor: object) -> bool:
+    """Whether it declares that. See ``Abilities``."""
+    return abilities_of(editor).repairs_labels
 
 
 @dataclass(eq=False, repr=False)
@@ -78,7 +76,7 @@ class EditedClassifier(DelegatingClassifier):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Edit ``X`` and ``y``, and fit the classifier on the result."""
-        return self.fit_rows(Rows(X, y))
+        return self.fit_rows(given_rows(self, X, y))
 
     def fit_rows(self, rows: Rows) -> Self:
         start = perf_counter()

@@ -48,7 +48,7 @@ def catalogue_scale(name: str) -> str:
 
 
 def build_editor(method: str, params: dict[str, Any], dataset: Dataset) -> Any:
-    """An editor for a whole dataset, whose text has been through ``features_of``."""
+    """An editor for a user's file, whose text has been through ``features_of``."""
     accepted = signature("editor", method)
     known = [*defaults("editor", method), *sorted(accepted.keys() & {"scale", "random_state"})]
     for name in params:
@@ -57,6 +57,8 @@ def build_editor(method: str, params: dict[str, Any], dataset: Dataset) -> Any:
             raise MlxError(f"The {method} editor has no parameter {name!r}.{hint}")
     if "scale" in accepted:
         params = {"scale": "none" if dataset.text else catalogue_scale(dataset.name)} | params
+    if "aim" in accepted:
+        params = {"aim": "labels"} | params
     editor = estimator_class("editor", method)(nominal=dataset.nominal, **params)
     editor.check_parameters()
     return editor

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from mlx.base.abilities import Abilities
 from mlx.base.arrays import Array, Matrix, dense, is_sparse, take_rows
 from mlx.base.parameters import SCALE, SEED
 from mlx.base.rows import Rows
@@ -71,6 +72,7 @@ class ScikitEditor(Editor):
         "scale": SCALE,
         "random_state": SEED,
     }
+    can = Abilities(judges_rows=False)
     revision = 1
     added_parameters = ("unknown_as",)
 

@@ -1,29 +1,27 @@
 """What our editors have in common."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
-from mlx.base.arrays import Array, take_rows
+from mlx.base.abilities import Abilities
+from mlx.base.arrays import Array, Matrix, take_rows
 from mlx.base.many_labels import fits_dense, too_many_labels
-from mlx.base.rows import Rows
+from mlx.base.parameters import one_of
+from mlx.base.rows import Rows, given_rows
+from mlx.base.targets import Targets
 from mlx.base.unknown import with_nan
+from mlx.editing.verdict import Verdict
+from mlx.errors import MlxError
 from mlx.neighbors.neighborhood import Neighborhood
 from mlx.preprocessing.estimator import FeatureEstimator
 from mlx.runtime.threads import one_blas_thread
+from mlx.validation.evidence.guesses import guessed_labels
 
-
-class Verdict(NamedTuple):
-    """An editor's findings. Label matrices are boolean, and all have a row for each given row."""
-
-    keep: Array
-    suspicion: Array | None
-    suggested: Array
-    # The labels to train on, if they are not the given ones.
-    relabelled: Array | None = None
+# What an editor works for: the classifier that learns from the rows, or right labels in a file.
+AIM = one_of("classifier", "labels")
 
 
 def rows_in(share: float, n_rows: int) -> int:
@@ -48,28 +46,23 @@ def within_allowance(worst_first: Array, labels: Array, allowance: Array, most: 
     return np.array(chosen, dtype=int)
 
 
-def likeliest(chances: Array, among: Array, count: float) -> Array:
-    """Mark about ``count`` of the cells ``among``, the likeliest. Equal cells go together."""
-    values, sizes = np.unique(chances[among], return_counts=True)
-    passing = np.append(sizes[::-1].cumsum()[::-1], 0)
-    return among & (chances >= np.append(values, np.inf)[np.abs(passing - count).argmin()])
-
-
 class Editor(FeatureEstimator):
-    """Changes the training rows.
+    """Changes the training rows. ``edit_rows`` is the one door, and ``can`` says what it does.
 
     A subclass that judges rows has ``NeighborSettings`` and implements ``_edit``. A resampler
     overrides ``edit_rows``. Either way ``sample_indices_`` has, for each returned row, the
     position of the given row that it is or copies, and -1 for a made-up row.
     """
 
+    can: ClassVar[Abilities] = Abilities()
+
     def _edit(self, rows: Rows) -> Verdict:
-        """Judge rows whose ``X`` is a ``FeatureMatrix``."""
+        """Judge rows whose ``X`` is a ``FeatureMatrix``, as ``_with_guesses`` returns them."""
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Judge the rows without returning them."""
-        self.fit_resample(X, y)
+    def fit(self, X: Any, y: Any, **known: Any) -> Self:
+        """Judge the rows without returning them. The arguments are those of ``fit_resample``."""
+        self.fit_resample(X, y, **known)
         return self
 
     def fit_resample(self, X: Any, y: Any) -> tuple[Any, Any]:
@@ -79,32 +72,72 @@ class Editor(FeatureEstimator):
         ----------
         X : array, sparse matrix or data frame of shape (rows, features)
         y : array of shape (rows,) of classes, or (rows, labels) of 0 and 1
-            NaN marks an unknown cell. Unless it is filled, it stays NaN, and is judged as off,
-            which is how a classifier will learn it.
+            NaN marks an unknown cell. It is never taken for an error, and stays NaN unless the
+            editor is one that fills such cells.
         """
-        edited = self.edit_rows(Rows(X, y))
+        return self._resample(given_rows(self, X, y))
+
+    def _resample(self, rows: Rows) -> tuple[Any, Any]:
+        edited = self.edit_rows(rows)
         return edited.X, with_nan(edited.y, edited.unknown)
 
     def edit_rows(self, rows: Rows) -> Rows:
-        return self._apply(rows, self._edit)
-
-    def _apply(self, rows: Rows, judge: Callable[[Rows], Verdict]) -> Rows:
-        read = replace(rows, X=self._fit_table(rows.X))
-        targets, y = read.targets, rows.y
-        if not fits_dense(*targets.compact.shape):
-            raise too_many_labels(type(self).__name__, targets.compact.shape)
+        """Judge the rows, keep the ``verdict_``, and return the rows to train on."""
+        read = self._read(rows)
         with one_blas_thread():
-            verdict = judge(read)
+            verdict = self._edit(self._with_guesses(read))
+        verdict = self.verdict_ = self._completed(verdict, read)
+        targets = replace(read.targets, classes=verdict.classes)
         kept = self.sample_indices_ = np.flatnonzero(verdict.keep)
-        if verdict.suspicion is not None:
-            self.suspicion_ = verdict.suspicion
+        self.suspicion_ = verdict.suspicion
         self.suggested_ = targets.restore(verdict.suggested)
+        y = rows.y
         if verdict.relabelled is not None:
             y = targets.restore(verdict.relabelled)
-            if hasattr(rows.y, "iloc"):
-                labels, y = y, rows.y.copy()
+            if hasattr(rows.y, "iloc") and len(targets.classes) == len(read.targets.classes):
+                labels = y
+                y = rows.y.copy()
                 y.iloc[:] = labels
+        self._unknown = _still_unknown(rows, verdict)
+        rows = replace(rows, unknown=self._unknown)
         return rows.resampled(take_rows(rows.X, kept), take_rows(y, kept), kept)
+
+    def _read(self, rows: Rows) -> Rows:
+        """The rows with their features read, unless they hold what this editor cannot take."""
+        name = type(self).__name__
+        if rows.scores is not None and not self.can.reads_scores:
+            raise MlxError(f"{name} takes no scores or second opinion; the editor likelihood does.")
+        read = replace(rows, X=self._fit_table(rows.X))
+        shape = read.targets.compact.shape
+        if not (self.can.takes_sparse_labels or fits_dense(*shape)):
+            raise too_many_labels(name, shape)
+        return read
+
+    def _with_guesses(self, rows: Rows) -> Rows:
+        """The rows with a guess in each unknown cell of ``y``. ``unknown`` still marks those."""
+        return replace(rows, y=guessed_labels(rows, self))
+
+    def _completed(self, verdict: Verdict, rows: Rows) -> Verdict:
+        """The verdict with every field set, and with no word on a cell that stays unknown."""
+        if verdict.classes is None:
+            verdict = verdict._replace(classes=rows.targets.classes)
+        if verdict.doubted is None:
+            verdict = verdict._replace(doubted=verdict.suggested != given_matrix(rows.targets))
+        if rows.unknown is None:
+            return verdict
+        if self.can.fills_unknown:
+            return verdict._replace(filled=rows.unknown)
+        known = ~rows.unknown if verdict.filled is None else ~rows.unknown | verdict.filled
+        verdict = verdict._replace(suggested=verdict.suggested * known)
+        if verdict.relabelled is not None:
+            verdict = verdict._replace(relabelled=verdict.relabelled * known)
+        return verdict._replace(doubted=verdict.doubted * ~rows.unknown)
+
+    def trusted(self, rows: Rows) -> Rows:
+        """The rows that it has repaired, with the labels that cuts and parameters are judged on."""
+        verdict = self.verdict_
+        labels = replace(rows.targets, classes=verdict.classes).restore(verdict.relabelled)
+        return replace(rows.with_labels(labels), unknown=self._unknown)
 
     def nearest(self, X: Any, k: int) -> Array:
         """(rows, k): each row's nearest other rows of ``X``, by this editor's distance."""
@@ -115,3 +148,15 @@ class Editor(FeatureEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def given_matrix(targets: Targets) -> Matrix:
+    """The given labels as a verdict holds labels: sparse only if they came so."""
+    return targets.compact if targets.came_sparse else targets.matrix
+
+
+def _still_unknown(rows: Rows, verdict: Verdict) -> Array | None:
+    if rows.unknown is None or verdict.filled is None:
+        return rows.unknown
+    unknown = rows.unknown & ~verdict.filled
+    return unknown if unknown.any() else None

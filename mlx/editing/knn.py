@@ -13,10 +13,13 @@ from mlx.base.targets import label_sets, top_label
 from mlx.classifiers.evidential_knn import DEFAULT_ALPHA, FocalSets, scale_gamma
 from mlx.classifiers.ml_knn import look_up, posterior_table
 from mlx.editing.adapter import row_contents
-from mlx.editing.base import Editor, Verdict, likeliest, rows_in, within_allowance
+from mlx.editing.base import Editor, rows_in, within_allowance
+from mlx.editing.verdict import Verdict
 from mlx.neighbors.index import Neighbors
 from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
 from mlx.runtime.progress import report_progress
+from mlx.validation.evidence.cells import likeliest
+from mlx.validation.evidence.similar import similar_rows
 
 _DEFAULT_REMOVE = 0.1
 _PROTECTED_ROWS = 10
@@ -30,12 +33,19 @@ def _with_spares(k: int) -> int:
 class _RemainingNeighbors:
     """Each remaining row's k nearest remaining rows. Spares make a new search rare."""
 
-    def __init__(self, neighborhood: Neighborhood, k: int) -> None:
-        self._index = neighborhood.index
-        spare = neighborhood.leave_one_out(min(_with_spares(k), len(self._index) - 1))
+    def __init__(self, neighborhood: Neighborhood, k: int, copies: Array | None) -> None:
+        self._index, self._copies = neighborhood.index, copies
+        reach = min(_with_spares(k), neighborhood.most_neighbors(copies))
+        spare = neighborhood.leave_one_out(reach, copies)
         self._spare = Neighbors(spare.indices.copy(), spare.distances.copy())
         self.indices, self.distances = (part.copy() for part in spare.first(k))
         self.kept = np.ones(len(self._index), bool)
+
+    def most(self) -> int:
+        """How many neighbours every remaining row could have."""
+        if self._copies is None:
+            return int(self.kept.sum()) - 1
+        return int(self.kept.sum() - np.bincount(self._copies[self.kept]).max())
 
     def of(self, rows: Array) -> Neighbors:
         return Neighbors(self.indices[rows], self.distances[rows])
@@ -48,8 +58,9 @@ class _RemainingNeighbors:
         rows = rows[self.kept[rows]]
         short = rows[self.kept[spare.indices[rows]].sum(axis=1) < k]
         if len(short):
-            reach = min(spare.indices.shape[1], int(self.kept.sum()) - 1)
-            farther = self._index.leave_one_out(reach, short, barred=np.flatnonzero(~self.kept))
+            reach = min(spare.indices.shape[1], self.most())
+            barred = np.flatnonzero(~self.kept)
+            farther = self._index.leave_one_out(reach, short, barred, self._copies)
             spare.indices[short] = gone[0]
             spare.indices[short, :reach], spare.distances[short, :reach] = farther
         nearest = np.argsort(~self.kept[spare.indices[rows]], axis=1, kind="stable")[:, :k]
@@ -99,18 +110,28 @@ class _LocalBayesianJudge(_BayesianJudge):
         return look_up(np.tile(by_count[:, None], len(frequency)), self._votes[rows])
 
 
+class _MajorityJudge(_BayesianJudge):
+    """BRkNN: the labels of more than half of the neighbours."""
+
+    def predict(self, rows: Array, frequency: Array) -> tuple[Array, Array]:
+        shares = self._votes[rows] / self._k
+        return shares > 0.5, shares
+
+
 _JUDGES: dict[str, Any] = {
     "eml-knn": _EvidentialJudge,
     "ml-knn": _BayesianJudge,
     "local-ml-knn": _LocalBayesianJudge,
+    "br-knn": _MajorityJudge,
 }
 
 
-def _copies(rows: Rows) -> Array:
-    """The rows that have the features and the labels of an earlier one."""
+def _repeats(rows: Rows, neighbors: _RemainingNeighbors, k: int) -> Array:
+    """The rows that have the features and the labels of an earlier one, as far as k are left."""
     contents = zip(row_contents(rows.X.values, float), label_sets(rows.targets.matrix), strict=True)
     first: dict[tuple[bytes, int], int] = {}
-    return np.flatnonzero([first.setdefault(key, row) != row for row, key in enumerate(contents)])
+    is_repeat = [first.setdefault(key, row) != row for row, key in enumerate(contents)]
+    return np.flatnonzero(is_repeat)[: neighbors.most() - k]
 
 
 def _gaps(scores: Array, truth: Array) -> Array:
@@ -132,8 +153,9 @@ class KNNEditor(NeighborSettings, Editor):
     ----------
     k : int, default=10
         The number of neighbours.
-    judge : "eml-knn", "ml-knn" or "local-ml-knn", default="eml-knn"
-        The classifier that predicts each row from its neighbours. The last is fitted on them alone.
+    judge : "eml-knn", "ml-knn", "local-ml-knn" or "br-knn", default="eml-knn"
+        The classifier that predicts each row from its neighbours. "local-ml-knn" is fitted on
+        them alone.
     step : int, float or "ties", default=0.01
         How many rows go in a round: a count, a share of the original rows, or all that tie for the
         highest loss. Under "ties", editing stops when only two different losses are left.
@@ -254,8 +276,8 @@ class KNNEditor(NeighborSettings, Editor):
         labels, multilabel = training.targets.matrix, training.targets.multilabel
         n_rows, n_labels = labels.shape
         neighborhood = Neighborhood(self, training.X)
-        k = neighborhood.usable_k(self.k)
-        neighbors = _RemainingNeighbors(neighborhood, k)
+        k = neighborhood.usable_k(self.k, training.splitter.copies)
+        neighbors = _RemainingNeighbors(neighborhood, k, training.splitter.copies)
         judge = _JUDGES[self.judge](labels, neighbors)
         step, quota = self._amounts(n_rows)
         positives = labels.sum(axis=0)
@@ -271,11 +293,14 @@ class KNNEditor(NeighborSettings, Editor):
             predicted, scores = self._predictions(
                 judge, rows, truth, positives / len(rows), multilabel
             )
+            if training.unknown is not None:
+                truth = np.where(training.unknown[rows], predicted, truth)
             errors = np.count_nonzero(predicted != truth, axis=1)
             if verdict is None:
                 suspicion = errors / n_labels + _gaps(scores, truth) / (n_labels + 1)
-                verdict = Verdict(neighbors.kept, suspicion, predicted)
-                if self.duplicates == "remove" and len(gone := _copies(training)[: n_rows - k - 1]):
+                similar = similar_rows(training.X, neighbors.indices)
+                verdict = Verdict(neighbors.kept, suspicion, predicted, similar=similar)
+                if self.duplicates == "remove" and len(gone := _repeats(training, neighbors, k)):
                     positives -= labels[gone].sum(axis=0)
                     allowance, changed = self._allowance(positives), neighbors.remove(gone)
                     continue
@@ -285,7 +310,7 @@ class KNNEditor(NeighborSettings, Editor):
                 self.stop_reason_ = reason
                 return verdict
 
-            most = min(step, quota - removed, len(rows) - k - 1)
+            most = min(step, quota - removed, neighbors.most() - k)
             gone = rows[:0]
             # Loss by loss, since the worst few nearly always fill a step.
             for count in np.flatnonzero(np.bincount(errors)[1:])[::-1] + 1:

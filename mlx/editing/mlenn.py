@@ -5,9 +5,11 @@ from typing import ClassVar
 
 from mlx.base.parameters import COUNT, SHARE
 from mlx.base.rows import Rows
-from mlx.editing.base import Editor, Verdict
+from mlx.editing.base import Editor
 from mlx.editing.imbalance import minority_labels, set_differences
+from mlx.editing.verdict import Verdict
 from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
+from mlx.validation.evidence.similar import similar_rows
 
 
 @dataclass(eq=False, repr=False)
@@ -52,10 +54,13 @@ class MLeNN(NeighborSettings, Editor):
 
     def _edit(self, rows: Rows) -> Verdict:
         labels, neighborhood = rows.targets.matrix, Neighborhood(self, rows.X)
-        neighbors = neighborhood.leave_one_out(neighborhood.usable_k(self.k)).indices
+        copies = rows.splitter.copies
+        k = neighborhood.usable_k(self.k, copies)
+        neighbors = neighborhood.leave_one_out(k, copies).indices
         differences = set_differences(labels, neighbors)
         marked = (differences > self.threshold).mean(axis=1) >= 0.5
         marked &= ~labels[:, minority_labels(labels)].any(axis=1)
         shares = neighbor_votes(labels, neighbors) / neighbors.shape[1]
         suspicion = (marked + differences.mean(axis=1)) / 2
-        return Verdict(~marked, suspicion, rows.targets.decide(shares, shares > 0.5))
+        suggested = rows.targets.decide(shares, shares > 0.5)
+        return Verdict(~marked, suspicion, suggested, similar=similar_rows(rows.X, neighbors))

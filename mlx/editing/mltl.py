@@ -6,9 +6,11 @@ from typing import ClassVar
 from mlx.base.arrays import Array
 from mlx.base.parameters import BOOLEAN, SHARE, one_of
 from mlx.base.rows import Rows
-from mlx.editing.base import Editor, Verdict
+from mlx.editing.base import Editor
 from mlx.editing.imbalance import majority_labels, mean_ratio, scumble, set_differences
+from mlx.editing.verdict import Verdict
 from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings
+from mlx.validation.evidence.similar import similar_rows
 
 # The author's thresholds, each for the data whose 1 / sqrt(mean imbalance ratio) is above a bound.
 _THRESHOLD_ABOVE = {0.5: 0.5, 0.3: 0.3, 0.0: 0.15}
@@ -75,9 +77,11 @@ class MLTL(NeighborSettings, Editor):
         labels, threshold = rows.targets.matrix, self.threshold
         if isinstance(threshold, str):
             threshold = _threshold_by_imbalance(labels)
-        nearest = Neighborhood(self, rows.X).leave_one_out(1).indices
+        nearest = Neighborhood(self, rows.X).leave_one_out(1, rows.splitter.copies).indices
         difference = set_differences(labels, nearest, self.divisor)[:, 0]
         keep = difference <= threshold
         if self.majority_only:
             keep |= ~labels[:, majority_labels(labels)].any(axis=1)
-        return Verdict(keep, difference, labels[nearest[:, 0]])
+        return Verdict(
+            keep, difference, labels[nearest[:, 0]], similar=similar_rows(rows.X, nearest)
+        )

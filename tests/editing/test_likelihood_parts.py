@@ -10,9 +10,9 @@ from sklearn.linear_model import LogisticRegression
 from mlx.base.folds import Splitter
 from mlx.editing.likelihood.label_model import LabelModel
 from mlx.editing.likelihood.noise_model import NoiseModel, fit_odds
-from mlx.editing.predictors import Predictors, keyword_shares
 from mlx.kernels import ridge
 from mlx.solvers.logistic import BinaryLogit, ConditionalLogit
+from mlx.validation.evidence.predictors import Predictors, keyword_shares
 from mlx.validation.out_of_sample import InnerFolds
 
 

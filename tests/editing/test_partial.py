@@ -20,8 +20,8 @@ from mlx.editing import (
     MLeNN,
     SampleEditor,
 )
-from mlx.editing.predictors import keyword_shares
 from mlx.errors import MlxError
+from mlx.validation.evidence.predictors import keyword_shares
 from mlx.validation.out_of_sample import InnerFolds
 
 

@@ -1,23 +1,26 @@
 """Editing by each row's probability of wrong labels. docs/reference/editing.md has the method."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
 
-from mlx.base.arrays import Array, dense
+from mlx.base.abilities import Abilities
+from mlx.base.arrays import Array
 from mlx.base.parameters import SHARE, UNSET, one_of
-from mlx.base.rows import Rows
-from mlx.base.targets import Targets, top_label
-from mlx.base.unknown import with_nan
-from mlx.editing.base import Editor, Verdict, rows_in, within_allowance
+from mlx.base.rows import Rows, given_rows
+from mlx.base.targets import top_label
+from mlx.editing.base import AIM, Editor, rows_in, within_allowance
+from mlx.editing.keywords import with_scores
 from mlx.editing.likelihood.mixture import assess_rows
-from mlx.editing.predictors import Evidence
-from mlx.errors import MlxError
+from mlx.editing.verdict import Verdict, doubted_cells
+from mlx.errors import option
 from mlx.neighbors.neighborhood import NeighborSettings
+from mlx.validation.evidence.predictors import Evidence
 
-_MIN_PROBABILITY = {"remove": 0.15, "relabel": 0.5}
+# Above these probabilities a row is doubtful, and probably wrong.
+_DOUBTFUL, _PROBABLE = 0.15, 0.5
 _PROTECTED_ROWS = 5
 _LARGEST_LOG_ODDS = 1000.0
 # As the explained variance falls through this range, hard rows look more and more like wrong ones.
@@ -38,28 +41,6 @@ def _allowance(labels: Array, kinds: dict[str, float]) -> Array:
     return np.maximum(positives - np.maximum(np.rint(kept), 1), 0).astype(int)
 
 
-def _checked_scores(scores: Any, y: Any, targets: Targets) -> Array:
-    """A user's probabilities as (rows, labels). A frame's columns go by name, if they have ours."""
-    names = list(getattr(y, "columns", targets.classes) if targets.multilabel else targets.classes)
-    if set(getattr(scores, "columns", ())) == set(names):
-        scores = scores[names]
-    wanted = f"scores must have the shape {targets.matrix.shape}, one probability for each row and "
-    wanted += "label" if targets.multilabel else "class, the classes in sorted order"
-    try:
-        scores = np.asarray(dense(scores), np.float32)
-    except (TypeError, ValueError) as error:
-        raise MlxError(f"{wanted}, and hold only numbers.") from error
-    if scores.shape != targets.matrix.shape:
-        raise MlxError(f"{wanted}, but has {scores.shape}.")
-    if len(bad := np.argwhere(~((scores >= 0) & (scores <= 1)))):
-        row, label = bad[0]
-        raise MlxError(
-            f"scores must be probabilities from 0 to 1, but scores[{row}, {label}] is "
-            f"{scores[row, label]:g}."
-        )
-    return scores
-
-
 @dataclass(eq=False, repr=False)
 class LikelihoodEditor(NeighborSettings, Editor):
     """Estimate how many rows have wrong labels and which, then remove or relabel them.
@@ -73,11 +54,12 @@ class LikelihoodEditor(NeighborSettings, Editor):
     Parameters
     ----------
     action : {"remove", "relabel"}, default="remove"
+    aim : {"classifier", "labels"}, default="classifier"
+        What the editing is for: the best classifier, or right labels in a file.
     min_probability : float, default=None
-        Edit the rows that are wrong with more than this probability. Unset, it is 0.15 for
-        "remove", since a wrong row harms a classifier more than a right one helps it, and 0.5
-        for "relabel", which should not overwrite labels that are probably right; and the editor
-        holds back if the features say little.
+        Edit the rows that are wrong with more than this probability. Unset, it is 0.5, and the
+        editor holds back if the features say little. Only to remove rows for a classifier is it
+        0.15, since a wrong row harms a classifier more than a right one helps it.
     remove : float, default=None
         Edit at most this share of the rows. Never more than twice ``noise_share_`` are edited,
         nor more than half.
@@ -120,9 +102,12 @@ class LikelihoodEditor(NeighborSettings, Editor):
     (5, 'low', False)
     """
 
-    revision = 1
+    can = Abilities(reads_scores=True)
+    revision = 2
+    added_parameters = ("aim",)
     rules: ClassVar = {
-        "action": one_of(*_MIN_PROBABILITY),
+        "action": one_of("remove", "relabel"),
+        "aim": AIM,
         "min_probability": SHARE | UNSET,
         "remove": SHARE | UNSET,
         **NeighborSettings.rules,
@@ -130,13 +115,9 @@ class LikelihoodEditor(NeighborSettings, Editor):
 
     action: str = "remove"
     _: KW_ONLY
+    aim: str = "classifier"
     min_probability: float | None = None
     remove: float | None = None
-
-    def fit(self, X: Any, y: Any, *, scores: Any = None) -> Self:
-        """Judge the rows without returning them. The arguments are those of ``fit_resample``."""
-        self.fit_resample(X, y, scores=scores)
-        return self
 
     def fit_resample(self, X: Any, y: Any, *, scores: Any = None) -> tuple[Any, Any]:
         """Return the rows to train on, in their order.
@@ -147,18 +128,18 @@ class LikelihoodEditor(NeighborSettings, Editor):
         y : array of shape (rows,) of classes, or (rows, labels) of 0 and 1
         scores : array or data frame of shape (rows, labels), default=None
             Your own model's probabilities, each row's from a fit that did not see it, as
-            ``cross_val_predict`` gives them. They replace the editor's own regression.
+            ``cross_val_predict`` gives them. They count beside the editor's own predictors.
         """
-        edited = self._apply(Rows(X, y), lambda rows: self._edit(rows, scores))
-        return edited.X, with_nan(edited.y, edited.unknown)
+        rows = given_rows(self, X, y)
+        return self._resample(with_scores(rows, scores))
 
     def diagnostics(self) -> dict[str, Any]:
         return {"estimated_noise": self.noise_share_}
 
-    def _edit(self, rows: Rows, scores: Any = None) -> Verdict:
+    def _edit(self, rows: Rows) -> Verdict:
         targets, labels = rows.targets, rows.targets.matrix
-        scores = None if scores is None else _checked_scores(scores, rows.y, targets)
-        assessment = assess_rows(rows, Evidence(self, rows), scores)
+        evidence = Evidence(self, rows)
+        assessment = assess_rows(rows, evidence)
         suspicion = np.clip(assessment.log_odds, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
         self.probability_ = expit(suspicion)
         self.label_errors_ = np.abs(assessment.truth - labels)
@@ -167,34 +148,78 @@ class LikelihoodEditor(NeighborSettings, Editor):
         self.noise_share_ = float(self.probability_.mean())
         self.explained_variance_ = assessment.explained
 
-        least = self.min_probability
-        least = _MIN_PROBABILITY[self.action] if least is None else least
-        doubted = np.flatnonzero(self.probability_ > least)
-        doubted = doubted[np.argsort(-suspicion[doubted], kind="stable")]
-        truth = assessment.truth[doubted]
+        least = self._least_probability()
+        # A person who checks a row is helped by a guess that the editor would not act on.
+        least_shown = min(least, _DOUBTFUL) if self.aim == "labels" else least
+        shown = np.flatnonzero(self.probability_ > least_shown)
+        truth = assessment.truth[shown]
         likely = truth > 0.5
         if labels.any(axis=1).all():
             likely |= top_label(truth, targets.frequency)
         suggested = labels.copy()
-        suggested[doubted] = targets.decide(truth, likely)
+        suggested[shown] = targets.decide(truth, likely)
 
-        most = min(round(2 * self.noise_share_ * len(labels)), len(labels) // 2)
+        is_edited = np.zeros(len(labels), bool)
+        is_edited[self._rows_to_edit(labels, suggested, suspicion)] = True
+        verdict = Verdict(
+            ~is_edited,
+            suspicion,
+            suggested,
+            probability=self.probability_,
+            still_wrong=self.probability_,
+            doubted=doubted_cells(labels, suggested, self.label_errors_, shown),
+            similar=evidence.similar,
+            remarks=self._remarks(),
+        )
+        if self.action == "remove":
+            return verdict
+        return verdict._replace(
+            keep=np.ones(len(labels), bool),
+            relabelled=np.where(is_edited[:, None], suggested, labels),
+            still_wrong=None,
+        )
+
+    def _least_probability(self) -> float:
+        if self.min_probability is not None:
+            return self.min_probability
+        return _DOUBTFUL if (self.action, self.aim) == ("remove", "classifier") else _PROBABLE
+
+    def _rows_to_edit(self, labels: Array, suggested: Array, suspicion: Array) -> Array:
+        """The worst rows, within every limit. Sets ``protected_`` and ``held_back_``."""
+        n_rows, least = len(suspicion), self._least_probability()
+        doubted = np.flatnonzero(self.probability_ > least)
+        doubted = doubted[np.argsort(-suspicion[doubted], kind="stable")]
+        most = min(round(2 * self.noise_share_ * n_rows), n_rows // 2)
         if self.remove is not None:
-            most = min(most, rows_in(self.remove, len(labels)))
+            most = min(most, rows_in(self.remove, n_rows))
         lost = labels
         if self.action == "relabel":
-            doubted, lost = doubted[(suggested != labels)[doubted].any(axis=1)], labels & ~suggested
-        chosen = within_allowance(doubted, lost, _allowance(labels, assessment.kinds), most)
+            doubted = doubted[(suggested != labels).sum(axis=1)[doubted] > 0]
+            lost = labels > suggested
+        chosen = within_allowance(doubted, lost, _allowance(labels, self.noise_kinds_), most)
         passed_over = np.setdiff1d(doubted[:most], chosen)
-        self.protected_ = passed_over[self.probability_[passed_over] > 0.5]
+        self.protected_ = passed_over[self.probability_[passed_over] > _PROBABLE]
         edited = self._hold_back(chosen, least) if self.min_probability is None else chosen
         self.held_back_ = len(chosen) - len(edited)
-        untouched = np.ones(len(labels), bool)
-        untouched[edited] = False
-        if self.action == "remove":
-            return Verdict(untouched, suspicion, suggested)
-        relabelled = np.where(untouched[:, None], labels, suggested)
-        return Verdict(np.ones(len(labels), bool), suspicion, suggested, relabelled)
+        return edited
+
+    def _remarks(self) -> tuple[str, ...]:
+        remarks = []
+        if self.held_back_:
+            remarks.append(
+                "The features say little about the labels (they explain "
+                f"{self.explained_variance_:.0%} of their variance), so hard rows look like wrong "
+                f"ones. The editor holds back, and leaves {self.held_back_:,} further doubtful "
+                f"rows as they are. Give it a better model's {option('scores')}, or overrule it "
+                "by setting min_probability."
+            )
+        if spared := len(self.protected_):
+            rows = "1 row that is" if spared == 1 else f"{spared:,} rows that are"
+            remarks.append(
+                f"The editor leaves {rows} probably wrong, so that no label loses too many of its "
+                "rows. A rare label may be a misspelt one, so check those rows."
+            )
+        return tuple(remarks)
 
     def _hold_back(self, worst_first: Array, least: float) -> Array:
         """Those of the rows that are still edited, given how much the features say."""

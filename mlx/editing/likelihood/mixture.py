@@ -10,10 +10,10 @@ from mlx.base.arrays import Array
 from mlx.base.rows import Rows
 from mlx.editing.likelihood.label_model import LabelModel
 from mlx.editing.likelihood.noise_model import CAUSES, CLEAN, SWAP, NoiseModel
-from mlx.editing.predictors import Evidence, Predictors
 from mlx.runtime.cache import shared
 from mlx.runtime.progress import report_progress
 from mlx.runtime.threads import row_blocks
+from mlx.validation.evidence.predictors import Evidence, Predictors
 
 _ROUNDS = 5
 _FITTING_ROWS = (200, 1200)
@@ -42,18 +42,15 @@ class Assessment(NamedTuple):
     explained: float  # the share of the labels' variance that the model explains in right rows
 
 
-def assess_rows(rows: Rows, evidence: Evidence, scores: Array | None = None) -> Assessment:
-    """``assess``, on the predictors that the evidence gives.
-
-    ``scores`` are out-of-sample probabilities that take the place of the ridge's.
-    """
+def assess_rows(rows: Rows, evidence: Evidence) -> Assessment:
+    """``assess``, on the predictors that the evidence and the rows' ``scores`` give."""
     labels, multilabel = rows.targets.matrix, rows.targets.multilabel
     if (labels == labels[0]).all():
         never = np.full(len(labels), -np.inf)
         return Assessment(never, dict.fromkeys(CAUSES[1:], 0.0), labels.astype(float), 1.0)
     return shared(
-        lambda: assess(evidence.predictors(labels, scores), multilabel, evidence.seed),
-        *("assessment", rows.X, labels, multilabel, rows.splitter, evidence.settings, scores),
+        lambda: assess(evidence.predictors(labels, rows.scores), multilabel, evidence.seed),
+        *("assessment", rows.X, labels, multilabel, rows.splitter, evidence.settings, rows.scores),
     )
 
 

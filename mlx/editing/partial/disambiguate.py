@@ -1,22 +1,23 @@
 """The true labels from candidates, or from some positives. See docs/reference/editing.md."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit, logit
 
+from mlx.base.abilities import Abilities
 from mlx.base.arrays import Array
 from mlx.base.parameters import one_of
 from mlx.base.rows import Rows
 from mlx.base.targets import top_label
-from mlx.base.unknown import note_unknown_cells
-from mlx.editing.base import Editor, Verdict, likeliest
-from mlx.editing.partial.cells import CellModel, with_related_labels
-from mlx.editing.predictors import Evidence
+from mlx.editing.base import Editor
+from mlx.editing.verdict import Verdict
 from mlx.errors import MlxError
 from mlx.neighbors.neighborhood import NeighborSettings
 from mlx.runtime.progress import report_progress
+from mlx.validation.evidence.cells import CellModel, likeliest, with_related_labels
+from mlx.validation.evidence.predictors import Evidence
 
 _EM_STEPS = 4
 _RELATED_PRECISION = 3.0
@@ -222,6 +223,7 @@ class DisambiguateEditor(NeighborSettings, Editor):
     True
     """
 
+    can = Abilities(repairs_labels=True, fills_unknown=True)
     rules: ClassVar = {"errors": one_of(*_ERRORS), **NeighborSettings.rules}
 
     errors: str = "surplus"
@@ -233,19 +235,16 @@ class DisambiguateEditor(NeighborSettings, Editor):
                 "surplus or missing. For wrong classes, use the editor likelihood."
             )
 
-    def trusted(self, rows: Rows) -> Rows:
-        """The rows that it edited, with the labels that cuts and parameters are judged on."""
-        return rows.with_labels(self.suggested_)
-
-    def edit_rows(self, rows: Rows) -> Rows:
-        return replace(super().edit_rows(rows), unknown=None)
+    def _with_guesses(self, rows: Rows) -> Rows:
+        # Where only marks count, an unknown cell is one more unmarked cell.
+        return rows if self.errors == "missing" else super()._with_guesses(rows)
 
     def _edit(self, rows: Rows) -> Verdict:
         given = rows.targets.matrix
         self.check_labels(given, rows.targets.multilabel)
-        note_unknown_cells(rows.unknown)
         everyone = np.arange(len(given))
-        model = CellModel(Evidence(self, rows), everyone, given.shape[1], self.random_state)
+        evidence = Evidence(self, rows)
+        model = CellModel(evidence, everyone, given.shape[1], self.random_state)
         model.read(given)
         model.fit(given[model.sample])
         logits = model.logits()
@@ -258,4 +257,8 @@ class DisambiguateEditor(NeighborSettings, Editor):
             labels = errors.decide(chances, given)
         self.label_probabilities_ = chances
         suspicion = np.abs(chances - given).sum(axis=1)
-        return Verdict(np.ones(len(given), bool), suspicion, labels, labels)
+        remark = f"About {self.errors_per_row_:.2f} labels a row look {self.errors}."
+        if self.held_back_:
+            remark += " Clean data may look so too, so the editor changes no label."
+        keep = np.ones(len(given), bool)
+        return Verdict(keep, suspicion, labels, labels, similar=evidence.similar, remarks=(remark,))

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
+from mlx.base.abilities import Abilities
 from mlx.base.arrays import Array, Matrix, dense, is_sparse
 from mlx.base.parameters import COUNT
 from mlx.base.rows import Rows
@@ -66,14 +67,16 @@ class MLSMOTE(NeighborSettings, Editor):
     learning through synthetic instance generation. Knowledge-Based Systems 89.
     """
 
+    can = Abilities(judges_rows=False)
     rules: ClassVar = {"k": COUNT, **NeighborSettings.rules}
 
     k: int = 5
 
     def edit_rows(self, given: Rows) -> Rows:
         """The given rows and then the new ones, in the form that they came in."""
-        X, table, targets = given.X, self._fit_table(given.X), given.targets
-        labels, index = targets.matrix, Neighborhood(self, table).index
+        read = self._with_guesses(self._read(given))
+        X, table, targets = given.X, read.X, given.targets
+        labels, index = read.targets.matrix, Neighborhood(self, table).index
         rng, features, label_rows = np.random.default_rng(self.random_state), [], []
         for has_label in labels.T[minority_labels(labels)]:
             rows = np.flatnonzero(has_label)

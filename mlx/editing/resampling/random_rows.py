@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from mlx.base.abilities import Abilities
 from mlx.base.arrays import Array
 from mlx.base.parameters import NON_NEGATIVE, SEED, SHARE
 from mlx.base.rows import Rows
@@ -17,6 +18,8 @@ from mlx.editing.imbalance import imbalance_ratios, majority_labels, mean_ratio,
 class RandomResampler(Editor):
     """Keeps or copies rows by their labels alone, as ``_choose`` says."""
 
+    can = Abilities(judges_rows=False)
+
     share: float = 0.1
     _: KW_ONLY
     nominal: Any = "auto"
@@ -26,9 +29,9 @@ class RandomResampler(Editor):
         raise NotImplementedError
 
     def edit_rows(self, rows: Rows) -> Rows:
-        labels = replace(rows, X=self._fit_table(rows.X)).targets.matrix
+        labels = self._read(rows).targets.matrix
         self.sample_indices_ = self._choose(labels, np.random.default_rng(self.random_state))
-        return replace(rows, truth=None).take(self.sample_indices_)
+        return replace(rows, truth=None, checked=None, drawn=None).take(self.sample_indices_)
 
 
 class MLROS(RandomResampler):

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from mlx.base.abilities import Abilities
 from mlx.base.arrays import Array
 from mlx.base.parameters import POSITIVE_SHARE, SEED
 from mlx.editing.resampling.random_rows import RandomResampler
@@ -34,9 +35,11 @@ class SampleEditor(RandomResampler):
     (2, 2)
     """
 
+    can = Abilities(judges_rows=False, takes_sparse_labels=True)
     rules: ClassVar = {"share": POSITIVE_SHARE, "random_state": SEED}
 
     share: float = 0.9
 
     def _choose(self, labels: Array, rng: np.random.Generator) -> Array:
-        return np.sort(rng.permutation(len(labels))[: max(round(self.share * len(labels)), 1)])
+        n_rows = labels.shape[0]
+        return np.sort(rng.permutation(n_rows)[: max(round(self.share * n_rows), 1)])

@@ -1,23 +1,26 @@
 """Editing with a few checked rows. docs/reference/editing.md has the method."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import expit
 
+from mlx.base.abilities import Abilities
 from mlx.base.arrays import Array, dense, take_rows
 from mlx.base.parameters import BOOLEAN, SHARE, one_of
-from mlx.base.rows import Rows
+from mlx.base.rows import Rows, given_rows
 from mlx.base.targets import top_label
-from mlx.base.unknown import has_empty_rows, with_nan
-from mlx.editing.base import Editor, Verdict
+from mlx.base.unknown import has_empty_rows
+from mlx.editing.base import AIM, Editor
+from mlx.editing.keywords import row_mask, with_scores
 from mlx.editing.likelihood.mixture import Assessment, assess_rows
-from mlx.editing.predictors import Evidence
 from mlx.editing.review.corrections import Corrections, is_borne_out
 from mlx.editing.review.truth_model import TruthModel
+from mlx.editing.verdict import Verdict
 from mlx.errors import MlxError
 from mlx.neighbors.neighborhood import NeighborSettings
+from mlx.validation.evidence.predictors import Evidence
 from mlx.validation.out_of_sample import InnerFolds, in_row_order, out_of_sample
 
 # The share of the checked rows that each way of choosing draws at random.
@@ -75,8 +78,11 @@ class ReviewEditor(NeighborSettings, Editor):
     True
     """
 
+    can = Abilities(reads_truth=True, reads_scores=True, repairs_labels=True)
     reads_truth = True
+    added_parameters = ("aim",)
     rules: ClassVar = {
+        "aim": AIM,
         "share": SHARE,
         "choose": one_of(*_DRAWN),
         "learn": BOOLEAN,
@@ -87,14 +93,10 @@ class ReviewEditor(NeighborSettings, Editor):
     _: KW_ONLY
     choose: str = "mixed"
     learn: bool = True
-
-    def fit(self, X: Any, y: Any, *, truth: Any = None, checked: Any = None) -> Self:
-        """Review the rows without returning them. The arguments are those of ``fit_resample``."""
-        self.fit_resample(X, y, truth=truth, checked=checked)
-        return self
+    aim: str = "classifier"
 
     def fit_resample(
-        self, X: Any, y: Any, *, truth: Any = None, checked: Any = None
+        self, X: Any, y: Any, *, truth: Any = None, checked: Any = None, scores: Any = None
     ) -> tuple[Any, Any]:
         """Return all rows, with corrected labels.
 
@@ -106,11 +108,17 @@ class ReviewEditor(NeighborSettings, Editor):
             The true labels. Only those of the checked rows are read.
         checked : boolean mask or array of positions, default=None
             The rows that a person has checked, in place of ``share`` and ``choose``.
+        scores : array or data frame of shape (rows, labels), default=None
+            As for :class:`LikelihoodEditor`.
         """
-        edited = self.edit_rows(Rows(X, y, truth=truth), checked)
-        return edited.X, with_nan(edited.y, edited.unknown)
+        rows = with_scores(given_rows(self, X, y), scores)
+        if truth is not None:
+            rows = replace(rows, truth=truth)
+        if checked is not None:
+            rows = replace(rows, checked=row_mask("checked", checked, len(rows)))
+        return self._resample(rows)
 
-    def edit_rows(self, rows: Rows, checked: Any = None) -> Rows:
+    def _read(self, rows: Rows) -> Rows:
         if rows.truth is None:
             raise MlxError(
                 "review needs the true labels of the rows that it checks. Pass truth=, or fit a "
@@ -119,21 +127,7 @@ class ReviewEditor(NeighborSettings, Editor):
         if np.shape(rows.truth) != np.shape(rows.y):
             shapes = f"{np.shape(rows.y)}, but has {np.shape(rows.truth)}"
             raise MlxError(f"truth must have the shape of y, {shapes}.")
-        edited = self._apply(rows, lambda read: self._edit(read, checked))
-        told = dense(take_rows(rows.truth, self.checked_))
-        self._still_unknown = edited.unknown
-        if self._still_unknown is not None:
-            self._still_unknown[self.checked_] &= np.isnan(told.astype(float))
-        if not rows.targets.multilabel and not np.isin(told, rows.targets.classes).all():
-            # A class that no row was given has no column in a verdict.
-            self.suggested_ = self.suggested_.astype(np.result_type(self.suggested_, told))
-            self.suggested_[self.checked_] = told
-            return self.trusted(rows)
-        return edited
-
-    def trusted(self, rows: Rows) -> Rows:
-        """The rows that it has edited, with their corrected labels, to validate on."""
-        return replace(rows.with_labels(self.suggested_), unknown=self._still_unknown)
+        return super()._read(rows)
 
     def _choose(self, suspicion: Array) -> Array:
         """With one seed, a larger share draws the same rows first."""
@@ -143,12 +137,13 @@ class ReviewEditor(NeighborSettings, Editor):
         priority[drawn[: int(count * _DRAWN[self.choose])]] = np.inf
         return np.sort(np.argsort(-priority, kind="stable")[:count])
 
-    def _edit(self, rows: Rows, checked: Any = None) -> Verdict:
+    def _edit(self, rows: Rows) -> Verdict:
         given, evidence = rows.targets.matrix, Evidence(self, rows)
         assessment = assess_rows(rows, evidence)
-        self.checked_ = (
-            self._choose(assessment.log_odds) if checked is None else _positions(checked, len(rows))
-        )
+        if rows.checked is None:
+            self.checked_ = self._choose(assessment.log_odds)
+        else:
+            self.checked_ = np.flatnonzero(rows.checked)
         corrected = _with_truth(rows, self.checked_)
         self.probability_, self.learned_ = expit(assessment.log_odds), False
         self.label_errors_ = np.abs(assessment.truth - given) * self.probability_[:, None]
@@ -156,7 +151,21 @@ class ReviewEditor(NeighborSettings, Editor):
             corrected = self._learn(rows, corrected, evidence, assessment)
         self.label_errors_[self.checked_] = errors = (corrected != given)[self.checked_]
         self.probability_[self.checked_] = errors.any(axis=1)
-        return Verdict(np.ones(len(rows), bool), self.probability_, corrected, corrected)
+        still_wrong = self.probability_.copy()
+        still_wrong[self.checked_] = 0
+        verdict = Verdict(
+            np.ones(len(rows), bool),
+            self.probability_,
+            corrected,
+            corrected,
+            probability=self.probability_,
+            still_wrong=still_wrong,
+            doubted=corrected != given,
+            similar=evidence.similar,
+            learned="biases" if self.learned_ else "nothing",
+            filled=_filled_cells(rows, self.checked_),
+        )
+        return _with_new_classes(verdict, rows, self.checked_)
 
     def _learn(
         self, rows: Rows, corrected: Array, evidence: Evidence, assessment: Assessment
@@ -210,13 +219,33 @@ class ReviewEditor(NeighborSettings, Editor):
         return {"learned": float(self.learned_)}
 
 
-def _positions(checked: Any, n_rows: int) -> Array:
-    try:
-        return np.unique(np.arange(n_rows)[np.asarray(checked, None if len(checked) else int)])
-    except (IndexError, TypeError) as error:
-        raise MlxError(
-            f"checked must be a mask of the {n_rows} rows, or their positions."
-        ) from error
+def _filled_cells(rows: Rows, checked: Array) -> Array | None:
+    """The unknown cells whose truth a checked row gives."""
+    if rows.unknown is None:
+        return None
+    is_told = np.zeros_like(rows.unknown)
+    is_told[checked] = ~np.isnan(dense(take_rows(rows.truth, checked)).astype(float))
+    return rows.unknown & is_told
+
+
+def _with_new_classes(verdict: Verdict, rows: Rows, checked: Array) -> Verdict:
+    """The verdict with a column for each class that only the checked rows' truth has."""
+    if rows.targets.multilabel:
+        return verdict
+    truth = dense(take_rows(rows.truth, checked))
+    new_classes = np.setdiff1d(truth, rows.targets.classes)
+    if not len(new_classes):
+        return verdict
+    columns = np.zeros((len(rows), len(new_classes)), bool)
+    columns[checked] = truth.reshape(-1, 1) == new_classes
+    widened = {
+        name: np.hstack([matrix, columns])
+        for name in ("suggested", "relabelled", "doubted")
+        if (matrix := getattr(verdict, name)) is not None
+    }
+    if verdict.held_out is not None:
+        widened["held_out"] = np.hstack([verdict.held_out, np.zeros_like(columns)])
+    return verdict._replace(classes=np.r_[rows.targets.classes, new_classes], **widened)
 
 
 def _with_truth(rows: Rows, checked: Array) -> Array:

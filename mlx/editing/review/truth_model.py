@@ -9,9 +9,9 @@ from mlx.base.arrays import Array
 from mlx.base.rows import Rows
 from mlx.base.targets import smoothed_frequency
 from mlx.editing.likelihood.mixture import Assessment
-from mlx.editing.predictors import Evidence
 from mlx.runtime.threads import row_blocks
 from mlx.solvers.logistic import BinaryLogit
+from mlx.validation.evidence.predictors import Evidence
 
 # The log-odds that a given label is right, before any row is checked.
 _PRIOR_TRUST = 2.5

@@ -14,6 +14,7 @@ from mlx.preprocessing.smoothing import mse_bandwidth
 from mlx.preprocessing.space import Coding, Space
 from mlx.runtime.cache import shared
 from mlx.runtime.threads import row_blocks
+from mlx.validation.evidence.similar import similar_rows
 from mlx.validation.out_of_sample import (
     InnerFolds,
     in_row_order,
@@ -88,11 +89,19 @@ class Evidence:
     @cached_property
     def neighbors(self) -> Array:
         """(rows, neighbours), the nearest first."""
-        k = min(_NEIGHBORS, len(self._table) - 1)
+        k = min(_NEIGHBORS, self._neighborhood.most_neighbors(self._rows.splitter.copies))
         return neighbors_out_of_sample(self._neighborhood, self.folds, k).indices
+
+    @property
+    def similar(self) -> Array:
+        """The rows to show beside each row, as a ``Verdict`` holds them."""
+        return similar_rows(self._table, self.neighbors)
 
     def ridge(self, among: Array | None = None) -> KernelRidge:
         """The kernel ridge regression on all rows, or on some."""
+
+        splitter = self._rows.splitter
+        copies = (splitter if among is None else splitter.take(among)).copies
 
         def build() -> KernelRidge:
             return KernelRidge(
@@ -101,10 +110,11 @@ class Evidence:
                 self.seed,
                 penalty=_RIDGE_PENALTY,
                 cholesky_rows=_EXACT_RIDGE_ROWS,
+                copies=copies,
             )
 
         settings = (self._scale, self._coding, self._cosine, self.seed)
-        return shared(build, "ridge", self._table, settings, among)
+        return shared(build, "ridge", self._table, settings, among, copies)
 
     @cached_property
     def _whole_ridge(self) -> KernelRidge:
@@ -116,9 +126,11 @@ class Evidence:
         def fit_and_score(train: Array, test: Array) -> Array:
             return self.ridge(train).fit(targets[train])[1].predict(self.points[test])
 
-        return in_row_order(
-            out_of_sample(self.folds, fit_and_score, lambda: self._whole_ridge.fit(targets)[0])
-        ).astype(np.float32, copy=False)
+        def leave_one_out() -> Array:
+            return self._whole_ridge.fit(targets)[0]
+
+        by_fold = out_of_sample(self.folds, fit_and_score, leave_one_out, free_skips_copies=True)
+        return in_row_order(by_fold).astype(np.float32, copy=False)
 
     def spread(self, targets: Array, among: Array) -> Array:
         """All rows' estimates of numbers that only the rows ``among`` have, out of sample."""
@@ -129,14 +141,14 @@ class Evidence:
         own, model, _ = self.ridge(among).fit(targets)
         folds = InnerFolds.for_every_row(self._rows.take(among), self.seed)
         estimates = model.predict(self.points)
-        estimates[among] = in_row_order(out_of_sample(folds, fit_and_score, lambda: own))
+        by_fold = out_of_sample(folds, fit_and_score, lambda: own, free_skips_copies=True)
+        estimates[among] = in_row_order(by_fold)
         return estimates
 
-    def predictors(self, labels: Array, scores: Array | None = None) -> "Predictors":
-        """Those of labels, or of their probabilities. ``scores`` replace the ridge's."""
-        scores = self.scores(labels) if scores is None else scores
+    def predictors(self, labels: Array, outside: Array | None = None) -> "Predictors":
+        """Those of labels, or of their probabilities. ``outside`` is as ``Rows.scores``."""
         keywords = keyword_shares(self._table.values, labels, self.folds)
-        return Predictors(labels, scores, self.neighbors, keywords)
+        return Predictors(labels, self.scores(labels), self.neighbors, keywords, outside)
 
 
 def _soft_logit(share: Array, margin: float) -> Array:
@@ -148,10 +160,16 @@ class Predictors:
     """Out-of-sample scores, neighbours and keyword shares, with a weight for each row."""
 
     def __init__(
-        self, labels: Array, scores: Array, neighbors: Array, keywords: Array | None
+        self,
+        labels: Array,
+        scores: Array,
+        neighbors: Array,
+        keywords: Array | None,
+        outside: Array | None = None,
     ) -> None:
         self.labels, self.neighbors = labels, neighbors
         self.scores, self._keywords = scores, keywords
+        self._outside = outside
         self.set_weights(np.ones(len(labels)))
 
     def set_weights(self, weights: Array) -> None:
@@ -197,4 +215,9 @@ class Predictors:
         ]
         if self._keywords is not None:
             predictors += [self._keywords[rows], _soft_logit(self._keywords[rows], 0.02)]
+        if self._outside is not None:
+            for source in self._outside[rows].swapaxes(0, 1):
+                # Where a source is silent, the ridge speaks for it.
+                source = np.where(np.isnan(source), scores, source)
+                predictors += [source, _soft_logit(source, 0.02)]
         return np.array(predictors, np.float32)

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import expit
 
 from mlx.base.arrays import Array
-from mlx.editing.predictors import SCORE, VOTES, Evidence
 from mlx.runtime.threads import row_blocks
 from mlx.solvers.logistic import BinaryLogit, fit_logistic
+from mlx.validation.evidence.predictors import SCORE, VOTES, Evidence
 
 _FITTING_CELLS, _FEWEST_FITTING_ROWS = 300_000, 200
 _PRECISION = 0.5
@@ -49,6 +49,13 @@ class CellModel:
 
     def _logits(self, inputs: Array) -> Array:
         return self._regression.scores(inputs).clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+
+
+def likeliest(chances: Array, among: Array, count: float) -> Array:
+    """Mark about ``count`` of the cells ``among``, the likeliest. Equal cells go together."""
+    values, sizes = np.unique(chances[among], return_counts=True)
+    passing = np.append(sizes[::-1].cumsum()[::-1], 0)
+    return among & (chances >= np.append(values, np.inf)[np.abs(passing - count).argmin()])
 
 
 def with_related_labels(logits: Array, outcomes: Array, known: Array, precision: float) -> Array:
