@@ -72,6 +72,12 @@ class Dataset:
     label_texts : tuple of str
         What each of ``label_names`` means, from ``label_text``; "" where that file is silent.
         Empty without that option.
+    chose_text_features : bool
+        Whether ``text_features`` was asked for. If not, a model may count more than words.
+    accepted : tuple of str
+        The concerns that the option ``accept`` lets through.
+    mended : tuple of (str, tuple of str)
+        The concerns that were mended, each with its columns.
     """
 
     name: str
@@ -96,6 +102,9 @@ class Dataset:
     embedding_prefix: str = ""
     votes: "Votes | None" = None
     label_texts: tuple[str, ...] = ()
+    chose_text_features: bool = False
+    accepted: tuple[str, ...] = ()
+    mended: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     def __len__(self) -> int:
         return self.Y.shape[0]
@@ -162,15 +171,22 @@ class Dataset:
             vectors={name: vectors[rows] for name, vectors in self.vectors.items()},
         )
 
-    def train_test(self) -> tuple[Self, Self]:
-        """The two parts of the data's own split."""
+    def split_rows(self) -> tuple[Array, Array]:
+        """The rows of the data's own split. Copies of test rows are not among the training rows."""
         if self.n_train is None:
             raise MlxError(
                 f"{self.name} was loaded without a train/test split. "
                 "Pass split=True for a catalogue name, or test= for a pair of files."
             )
-        rows = np.arange(len(self))
-        return self.take(rows[: self.n_train]), self.take(rows[self.n_train :])
+        train, test = np.split(np.arange(len(self)), [self.n_train])
+        if (copies := self.splitter.copies) is not None:
+            train = train[~np.isin(copies[train], copies[test])]
+        return train, test
+
+    def train_test(self) -> tuple[Self, Self]:
+        """The two parts of the data's own split, as ``split_rows`` gives them."""
+        train, test = self.split_rows()
+        return self.take(train), self.take(test)
 
     def frame(self) -> "pd.DataFrame":
         """``X`` as a dense data frame whose nominal columns are categorical."""

@@ -97,6 +97,8 @@ def load(
         column for each annotator. The labels are then the vote.
     label_text : str or path, optional
         A file with the columns ``label`` and ``text``, which says what each label means.
+    whole_tags : str or list of str, optional
+        Tags to take as they are written, though they hold the separator or look like a blank.
     accept : str or list of str, optional
         The concerns to let through as they are, such as "copies". ``mlx.stats`` names them.
 

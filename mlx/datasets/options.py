@@ -197,6 +197,12 @@ class Options:
     tag_separator: str | None = _option(
         Topic.LABELS, Shape.WORD, "TEXT", "What stands between two tags, space, or none."
     )
+    whole_tags: Names | None = _option(
+        Topic.LABELS,
+        Shape.NAMES_AS_TYPED,
+        "TAG",
+        "A tag to take as it is written, though it holds the separator or looks like a blank.",
+    )
     separator: str | None = _option(
         Topic.FORM, Shape.WORD, "MARK", "What stands between cells: one character, or tab."
     )

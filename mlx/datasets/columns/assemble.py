@@ -89,6 +89,7 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
         | {"labels": _label_options(table, options, roles)},
         embedding_prefix=options.embedding_prefix or "",
         unknown=labels.unknown,
+        chose_text_features=options.text_features is not None,
     )
     if tagged and options.item is None and (notice := split_items_notice(dataset)):
         if not (options.hierarchy or table.parents):
