@@ -21,6 +21,8 @@ def roc_areas(p: Predictions) -> Array:
     ranks, size = p.label_ranks, p.label_counts[1]
     misordered = ranks.total(ranks.rank - ranks.hits - ranks.tied / 2, len(size))
     areas = 1 - _ratios(misordered, size * (p.known_cells(axis=0) - size))
+    if p.lacking is not None:
+        areas[p.lacking & ~np.isnan(areas)] = 0.5  # It orders no rows, which is chance.
     return areas[[1, 1]] if p.two_classes else areas
 
 
@@ -31,7 +33,8 @@ def precision_recall_areas(p: Predictions) -> Array:
     else:
         ranks = p.label_ranks
     size = p.label_counts[1]
-    return _ratios(ranks.total(ranks.hits / ranks.rank, len(size)), size)
+    areas = _ratios(ranks.total(ranks.hits / ranks.rank, len(size)), size)
+    return areas if p.lacking is None else areas * ~p.lacking
 
 
 def macro_auc(p: Predictions) -> float:
@@ -49,6 +52,8 @@ def macro_ap(p: Predictions) -> float:
 def _sorted_cells(p: Predictions) -> tuple[Array, Array]:
     """The rising scores of the cells that are on, and of those that are off."""
     off = ~p.truth if p.unknown is None else ~(p.truth | p.unknown)
+    if p.lacking is not None:
+        off &= ~p.lacking
     return np.sort(p.label_scores[p.truth]), np.sort(p.label_scores[off])
 
 
@@ -58,7 +63,9 @@ def micro_ap(p: Predictions) -> float:
     if not len(positive):
         return 0.0 if p.conventions == "sklearn" else np.nan
     hits, misses = (len(cells) - cells.searchsorted(positive) for cells in (positive, negative))
-    return float((hits / (hits + misses)).mean())
+    precisions = hits / (hits + misses)
+    precisions[: p.true_lacking.sum()] = 0  # These have the lowest scores.
+    return float(precisions.mean())
 
 
 def micro_auc(p: Predictions) -> float:

@@ -16,7 +16,7 @@ def hamming_loss(p: Predictions) -> float:
     """The share of cells that are wrong."""
     if p.conventions == "sklearn" and not p.multilabel:
         return 1 - subset_accuracy(p)
-    return float((p.truth != p.predicted).sum(axis=1).mean() / p.known_cells(axis=1).mean())
+    return float((p.truth != p.predicted).sum(axis=1).mean() / p.counted_cells.mean())
 
 
 def subset_accuracy(p: Predictions) -> float:

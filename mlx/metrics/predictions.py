@@ -29,6 +29,8 @@ class Predictions:
     ``label_weights`` are the ``inverse_propensities`` of the training rows.
     No metric counts the ``unknown`` cells: they are put off in ``truth`` and ``predicted``, and
     rank last. Rows without a known cell are dropped.
+    ``lacking`` marks the labels that the model does not have. Where such a label is true it is
+    missed, whatever its rank, and where it is false it earns nothing.
     """
 
     truth: Matrix
@@ -39,6 +41,7 @@ class Predictions:
     label_weights: Array | None = None
     unknown: Array | None = None
     hierarchy: Hierarchy | None = None
+    lacking: Array | None = None
 
     def __post_init__(self) -> None:
         if self.unknown is not None:
@@ -67,14 +70,35 @@ class Predictions:
         return cells if self.unknown is None else cells - self.unknown.sum(axis=axis)
 
     @cached_property
+    def true_lacking(self) -> Array:
+        """For each row, how many of its true labels the model lacks."""
+        if self.lacking is None:
+            return np.zeros(self.truth.shape[0], int)
+        return self.truth[:, self.lacking].sum(axis=1)
+
+    @cached_property
+    def idle_cells(self) -> Array:
+        """For each row, the labels that the model lacks and that are known to be false."""
+        if self.lacking is None:
+            return np.zeros(self.truth.shape[0], int)
+        n_unknown = 0 if self.unknown is None else self.unknown[:, self.lacking].sum(axis=1)
+        return self.lacking.sum() - n_unknown - self.true_lacking
+
+    @cached_property
+    def counted_cells(self) -> Array:
+        """For each row, the cells that are known and not idle."""
+        return self.known_cells(axis=1) - self.idle_cells
+
+    @cached_property
     def known_scores(self) -> Matrix:
-        """The scores, with NaN in the unknown cells, which sorts last and ties with nothing."""
-        assert self.scores is not None
-        if self.unknown is None:
-            return self.scores
-        if is_sparse(self.scores):
-            return as_sparse(dense(self.scores) * ~self.unknown)
-        return np.where(self.unknown, np.nan, self.scores)
+        """The scores, with NaN in unknown and idle cells. NaN sorts last and ties with nothing."""
+        scores = self.scores
+        assert scores is not None
+        if is_sparse(scores):
+            return scores if self.unknown is None else as_sparse(dense(scores) * ~self.unknown)
+        if self.lacking is not None:
+            scores = np.where(self.lacking, np.where(self.truth, -np.inf, np.nan), scores)
+        return scores if self.unknown is None else np.where(self.unknown, np.nan, scores)
 
     @cached_property
     def row_counts(self) -> Array:
@@ -100,14 +124,15 @@ class Predictions:
 
     @cached_property
     def top_hits(self) -> Array:
-        return cells_at(self.truth, self.top_labels)
+        hits = cells_at(self.truth, self.top_labels)
+        return hits if self.lacking is None else hits & ~self.lacking[self.top_labels]
 
     @cached_property
     def label_scores(self) -> Array:
         """The scores by which a label orders the rows. Each of two classes is set against the
         other, as ``predict_proba`` and ``decision_function`` do."""
         assert self.scores is not None
-        if not self.two_classes:
+        if not self.two_classes or self.lacking is not None:
             return self.known_scores
         if (self.scores >= 0).all() and np.isfinite(self.scores).all():
             positive = np.maximum(self.scores, np.finfo(float).tiny)

@@ -31,19 +31,21 @@ def coverage(p: Predictions) -> float:
 
 def normalized_coverage(p: Predictions) -> float:
     """Coverage over the number of labels, so that datasets compare."""
-    return coverage(p) / p.truth.shape[1]
+    return coverage(p) / (p.truth.shape[1] - p.idle_cells.mean())
 
 
 def ranking_loss(p: Predictions) -> float:
     """The share of a row's pairs of a true and a false label that are in the wrong order."""
     ranks, size = p.row_ranks, p.row_counts[1]
     misordered = ranks.total(ranks.rank - ranks.hits, len(size))
-    pairs = size * (p.known_cells(axis=1) - size)
+    pairs = size * (p.counted_cells - size)
     return _mean_ratio(misordered, pairs, None if p.conventions == "mlx" else 0)
 
 
 def average_precision(p: Predictions) -> float:
     """The share of true labels at or above each of a row's true labels."""
     ranks, size = p.row_ranks, p.row_counts[1]
-    precisions = ranks.total(ranks.hits / ranks.rank, len(size))
+    # The labels that the model lacks rank last, so they are the last of a row's true ones.
+    is_ranked = ranks.hits <= (size - p.true_lacking)[ranks.line]
+    precisions = ranks.total(is_ranked * ranks.hits / ranks.rank, len(size))
     return _mean_ratio(precisions, size, 1 if p.conventions == "sklearn" else None)
