@@ -46,11 +46,6 @@ class _NominalCoder:
             self.unseen_aside = np.select([sizes > 2, sizes == 2], [0.5, 0.75], categories.implicit)
 
     def transform(self, codes: Matrix) -> list[Matrix]:
-        if self._is_one_hot and codes.shape[0] == 1:
-            # The sparse steps below would take ten times as long.
-            own = dense(codes)[:, self.categories.attribute[self.columns]]
-            is_on = np.where(np.isnan(own), np.inf, own) == self.categories.code[self.columns]
-            return [is_on.astype(float)]
         seen, unseen = self.categories.locate(codes)
         points = seen[:, self.columns]
         points.data *= self.heights[points.indices]

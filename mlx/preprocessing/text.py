@@ -2,22 +2,24 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import groupby
+from itertools import chain, count, groupby
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mlx.base.arrays import Array, Matrix
 
 SHARING_TEXTS = 3
 _LONGEST_NGRAM = 5
-_REMEMBERED_WORDS = 100_000
-_NO_COLUMNS = np.empty(0, np.int32)
+_REMEMBERED_TOKENS = 100_000
 _MAX_NGRAMS = 2**18
 # Thai and Lao, Burmese, Khmer, kana, and Chinese characters.
-_UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
+UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 
 
 @cache
@@ -43,7 +45,7 @@ def share_without_words(texts: Iterable[str]) -> float:
 
     These are mostly in a script that puts no spaces between words, or hold only emoji and signs.
     """
-    word, unspaced = re.compile(_word_pattern()), re.compile(_UNSPACED)
+    word, unspaced = re.compile(_word_pattern()), re.compile(UNSPACED)
     verdicts = [
         not word.search(text) or 3 * len(unspaced.findall(text)) > len(text)
         for text in texts
@@ -80,48 +82,57 @@ def _ngrams(word: str) -> list[str]:
     ]
 
 
+def _terms_of(token: str, unit: str) -> list[str]:
+    return _word_finder()(token) if unit == "words" else _ngrams(token)
+
+
+class _Tokens(NamedTuple):
+    """Texts cut at their blanks. No term of either unit reaches across a blank."""
+
+    distinct: list[str]
+    counts: Matrix  # (texts, distinct)
+
+
+def _tokens(texts: Sequence[str]) -> _Tokens:
+    number_of: defaultdict[str, int] = defaultdict(count().__next__)
+    numbers: list[int] = []
+    ends = [0]
+    for text in texts:
+        numbers += map(number_of.__getitem__, _normalized(text).split())
+        ends.append(len(numbers))
+    return _Tokens(list(number_of), _ones(numbers, ends, len(number_of)))
+
+
+def _ones(columns: ArrayLike, ends: ArrayLike, width: int) -> Matrix:
+    """A CSR matrix with a 1 for each entry. A product adds up the entries that are repeated."""
+    columns, ends = np.asarray(columns, np.int32), np.asarray(ends, np.int32)
+    return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(ends) - 1, width))
+
+
 class _Vocabulary:
-    """Finds the columns of a text's terms."""
+    """Counts terms. Tokens repeat, so each is cut into its terms only once."""
 
     def __init__(self, terms: list[str], unit: str) -> None:
-        self._columns, self._unit = {term: column for column, term in enumerate(terms)}, unit
-        # Cutting each distinct word once is several times as fast as cutting each text.
-        self._by_word: dict[str, Array] = {}
+        self.columns = {term: column for column, term in enumerate(terms)}
+        self._unit = unit
+        self._by_token: dict[str, list[int]] = {}
 
-    def _known(self, terms: list[str]) -> Array:
-        return np.array([self._columns[term] for term in terms if term in self._columns], np.int32)
-
-    def _of_word(self, word: str) -> Array:
-        if (columns := self._by_word.get(word)) is None:
-            if len(self._by_word) >= _REMEMBERED_WORDS:
-                self._by_word.clear()
-            columns = self._by_word[word] = self._known(_ngrams(word))
+    def _of_token(self, token: str) -> list[int]:
+        columns = self._by_token.get(token)
+        if columns is None:
+            if len(self._by_token) >= _REMEMBERED_TOKENS:
+                self._by_token.clear()
+            found = map(self.columns.get, _terms_of(token, self._unit))
+            columns = [column for column in found if column is not None]
+            self._by_token[token] = columns
         return columns
 
-    def columns(self, text: str) -> Array:
-        """One for each time that a term occurs."""
-        if self._unit == "words":
-            return self._known(split_words(text))
-        return np.concatenate([_NO_COLUMNS, *map(self._of_word, _normalized(text).split())])
-
-
-def _count(texts: Sequence[str], vocabulary: _Vocabulary) -> tuple[Array, Array, Array]:
-    """How often each text has each term, as the three arrays of a CSR matrix."""
-    indices: list[Array] = [_NO_COLUMNS]
-    counts: list[Array] = [_NO_COLUMNS]
-    for text in texts:
-        distinct, times = np.unique(vocabulary.columns(text), return_counts=True)
-        indices.append(distinct)
-        counts.append(times)
-    ends = np.cumsum([len(row) for row in indices], dtype=np.int32)
-    return np.concatenate(counts, dtype=float), np.concatenate(indices), ends
-
-
-def _all_terms(texts: Sequence[str], unit: str) -> list[str]:
-    if unit == "words":
-        return sorted({word for text in texts for word in split_words(text)})
-    words = {word for text in texts for word in _normalized(text).split()}
-    return sorted({ngram for word in words for ngram in _ngrams(word)})
+    def count(self, tokens: _Tokens) -> Matrix:
+        """How often each text has each term, as a CSR matrix whose rows are not sorted."""
+        by_token = list(map(self._of_token, tokens.distinct))
+        ends = np.cumsum([0, *map(len, by_token)])
+        columns = np.fromiter(chain.from_iterable(by_token), np.int32, ends[-1])
+        return tokens.counts @ _ones(columns, ends, len(self.columns))
 
 
 class TermWeights:
@@ -146,8 +157,9 @@ class TermWeights:
     def __init__(self, texts: Sequence[str], unit: str, shared_only: bool = False) -> None:
         if shared_only:
             texts = list(dict.fromkeys(" ".join(_normalized(text).split()) for text in texts))
-        terms = _all_terms(texts, unit)
-        rows = np.bincount(_count(texts, _Vocabulary(terms, unit))[1], minlength=len(terms))
+        tokens = _tokens(texts)
+        terms = sorted({term for token in tokens.distinct for term in _terms_of(token, unit)})
+        rows = np.bincount(_Vocabulary(terms, unit).count(tokens).indices, minlength=len(terms))
         kept = np.arange(len(terms))
         if unit == "chars":
             kept = np.sort(np.argsort(-rows, kind="stable")[:_MAX_NGRAMS])
@@ -173,22 +185,22 @@ class TermWeights:
     def _vocabulary(self) -> _Vocabulary:
         return _Vocabulary(self.terms, self._unit)
 
-    def _weighted(self, texts: Sequence[str]) -> tuple[Array, Array, Array]:
-        weights, indices, ends = _count(texts, self._vocabulary)
-        if self._unit == "chars":
-            weights = np.log(weights) + 1
-        weights *= self._idf[indices]
-        rows = np.repeat(np.arange(len(texts)), np.diff(ends))
-        weights /= np.sqrt(np.bincount(rows, weights * weights))[rows]
-        return weights, indices, ends
+    def __contains__(self, term: str) -> bool:
+        return term in self._vocabulary.columns
 
     def transform(self, texts: Sequence[str]) -> Matrix:
         """A sparse (texts, terms) matrix whose rows have unit length, or are empty."""
-        return sparse.csr_array(self._weighted(texts), (len(texts), len(self)))
+        matrix = self._vocabulary.count(_tokens(texts))
+        matrix.sort_indices()
+        weights, sizes = matrix.data, np.diff(matrix.indptr)
+        if self._unit == "chars":
+            np.log(weights, out=weights)
+            weights += 1
+        weights *= self._idf[matrix.indices]
+        squares = np.bincount(np.repeat(np.arange(len(texts)), sizes), weights * weights)
+        weights /= np.repeat(np.sqrt(squares), sizes[: len(squares)])
+        return matrix
 
     def transform_one(self, text: str) -> Array:
         """The same as a dense (1, terms) array."""
-        weights, indices, _ = self._weighted([text])
-        row = np.zeros((1, len(self)))
-        row[0, indices] = weights
-        return row
+        return self.transform([text]).toarray()
