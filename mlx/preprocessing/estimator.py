@@ -7,6 +7,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mlx.base.estimator import Estimator, our_estimators
+from mlx.preprocessing.free_text import refuse_free_text
 from mlx.preprocessing.matrix import FeatureMatrix, FeatureReader
 from mlx.runtime.setting import Setting
 
@@ -23,7 +24,9 @@ class FeatureEstimator(Estimator):
     def _fit_table(self, X: Any) -> FeatureMatrix:
         self.check_parameters()
         names = [str(name) for name in X.columns] if hasattr(X, "columns") else None
-        self._reader = FeatureReader(X, self._declared_nominal(), names)
+        nominal = self._declared_nominal()
+        self._reader = FeatureReader(X, nominal, names)
+        refuse_free_text(X, self._reader.words, nominal)
         table = self._reader.read(X)
         validate_data(self, table.values if names is None else X, skip_check_array=True)
         return table

@@ -9,12 +9,15 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from mlx.base.arrays import Array, Matrix, is_sparse, parts
-from mlx.errors import MlxError, suggestion
+from mlx.errors import MlxError, listing, suggestion, warn
 from mlx.preprocessing.categories import Categories
-from mlx.preprocessing.frames import frame_columns
+from mlx.preprocessing.frames import FrameColumn, frame_columns
+from mlx.preprocessing.spellings import Spellings
 from mlx.runtime import limits
 from mlx.runtime.cache import shared
 from mlx.runtime.fingerprint import fingerprint
+
+_FEW_CATEGORIES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,9 +73,6 @@ class FeatureReader:
         return FeatureMatrix(self._numbers(X), self.nominal)
 
     def _numbers(self, X: Any) -> Matrix:
-        is_one_row = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and len(X) == 1
-        if is_one_row and X.size and np.abs(X).max() <= limits.MAGNITUDE:
-            return X  # scikit-learn's checks would take longer than labelling it.
         if (frame := _as_frame(X)) is not None:
             X = self._encode(frame)
         X = check_array(
@@ -89,14 +89,12 @@ class FeatureReader:
         return X
 
     def _encode(self, frame: Any) -> Array:
-        import pandas as pd
-
         numbers = np.empty(frame.shape)
         for position, column in enumerate(frame_columns(frame)):
             if position in self.words:
                 values, codes = column.coded
-                known = pd.Index(self.words[position], dtype=object)
-                places = known.get_indexer(pd.Index(values, dtype=object))
+                places = _places(values, self.words[position])
+                _warn_if_all_new(column, places, self.words[position])
                 # An unseen word has the place -1, and a missing cell's code picks the NaN.
                 numbers[:, position] = np.append(places, np.nan)[codes]
                 continue
@@ -109,6 +107,29 @@ class FeatureReader:
                     f"Column {column.name!r} held numbers in training: {error}."
                 ) from error
         return numbers
+
+
+def _places(values: list[Any], known: list[Any]) -> Array:
+    """Each value's place among the known ones, or -1. The code 10 may come as "10", or as 10.0."""
+    import pandas as pd
+
+    places = pd.Index(known, dtype=object).get_indexer(pd.Index(values, dtype=object))
+    unseen = np.flatnonzero(places < 0)
+    if len(unseen):
+        spellings = Spellings([str(value) for value in known])
+        places[unseen] = [spellings.place(str(values[row])) for row in unseen]
+    return places
+
+
+def _warn_if_all_new(column: FrameColumn, places: Array, known: list[Any]) -> None:
+    """Many rows with none of a few known categories are written in another way."""
+    values, codes = column.coded
+    present = codes[codes >= 0]
+    if len(known) <= _FEW_CATEGORIES <= len(present) and (places[present] < 0).all():
+        warn(
+            f"The column {column.name!r} has none of the categories that it had in training, "
+            f"which were {listing(map(repr, known), 3)}. It has {values[present[0]]!r}."
+        )
 
 
 def _as_frame(X: Any) -> Any:
