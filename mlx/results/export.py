@@ -10,7 +10,7 @@ import numpy as np
 
 from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.errors import MlxError
-from mlx.results.predictions import best_cells, joined_names, mark_cells, score_cells
+from mlx.model.prediction_table import best_columns, joined_names
 from mlx.results.store import IndexedJob, Store
 from mlx.runtime import limits
 from mlx.runtime.files import write_csv
@@ -30,21 +30,26 @@ def _fold_rows(store: Store, jobs: list[IndexedJob]) -> Iterator[dict[str, Any]]
             yield {"repeat": repeat, "fold": fold, "row": row + 1, "part": part}
 
 
+def _by_name(prefix: str, labels: list[str], cells: Array) -> dict[str, Any]:
+    return {prefix + label: cell for label, cell in zip(labels, cells.tolist(), strict=True)}
+
+
 def _by_label(arrays: dict[str, Array], labels: list[str]) -> Iterator[dict[str, Any]]:
     for i in range(len(arrays["truth"])):
-        cells = mark_cells("true_", labels, arrays["truth"][i])
-        cells |= mark_cells("predicted_", labels, arrays["predicted"][i])
+        cells = _by_name("true_", labels, arrays["truth"][i].astype(int))
+        cells |= _by_name("predicted_", labels, arrays["predicted"][i].astype(int))
         if "unknown" in arrays:
             cells |= {f"true_{label}": None for label in compress(labels, arrays["unknown"][i])}
         scores = arrays["scores"][i] if "scores" in arrays else np.full(len(labels), np.nan)
-        yield cells | score_cells(labels, scores)
+        yield cells | _by_name("score_", labels, np.where(np.isfinite(scores), scores, np.nan))
 
 
 def _listed(arrays: dict[str, Matrix], labels: list[str]) -> Iterator[dict[str, Any]]:
     sets = {"true": "truth", "predicted": "predicted", "unknown": "unknown"}
     lists = {name: joined_names(labels, arrays[key]) for name, key in sets.items() if key in arrays}
-    for i, best in enumerate(best_cells(labels, arrays.get("scores", arrays["predicted"] * 1.0))):
-        yield {name: cells[i] for name, cells in lists.items()} | best
+    columns = lists | best_columns(labels, arrays.get("scores", arrays["predicted"] * 1.0))
+    for cells in zip(*(column.tolist() for column in columns.values()), strict=True):
+        yield dict(zip(columns, cells, strict=True))
 
 
 def _prediction_rows(

@@ -1,5 +1,7 @@
 """``mlx predict``."""
 
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +9,6 @@ import click
 
 from mlx.cli.data_options import form_options, repeatable, split_names
 from mlx.cli.options import (
-    check_output,
     is_config,
     is_model,
     pop_choice,
@@ -15,11 +16,11 @@ from mlx.cli.options import (
     winner_options,
 )
 from mlx.cli.progress import stopping_on_interrupt, working
-from mlx.cli.terminal import notice, plain
+from mlx.cli.terminal import plain
 from mlx.errors import MlxError
 
 if TYPE_CHECKING:
-    from mlx.datasets import Dataset
+    from mlx.model.prediction_table import Columns
 
 
 @click.command()
@@ -58,45 +59,40 @@ def command(
         raise MlxError(f"The model comes first: mlx predict {new_data} {source} -o {output}")
     choice = pop_choice(form)
     with stopping_on_interrupt(has_jobs=is_config(source)):
+        from mlx.api.predict import predict_in_batches
+        from mlx.datasets.new_rows import load_unlabelled
         from mlx.model import load
-        from mlx.model.explanation import confidence
-        from mlx.results.predictions import labelled_rows
-        from mlx.runtime.files import write_csv
+        from mlx.runtime.csv_batches import write_batches
+        from mlx.runtime.files import check_outputs
 
         if is_model(source):
             refuse_options(choice, "chooses within a config, and a saved model is chosen already.")
-            check_output(output, [new_data, source], force)
+            check_outputs([output], [new_data, source], force)
             with working("loading"):
                 model = load(source, trust_code=trust_code)
-            new = _read(new_data, model.schema, keep, form)
         else:
             from mlx.cli.fitting import fit_winner, list_contenders
             from mlx.experiment.plan import open_study
 
             study = open_study(source)
-            check_output(output, [new_data, *study.files()], force)
+            check_outputs([output], [new_data, *study.files()], force)
             combinations = list_contenders(study, choice)
-            new = _read(new_data, study.tasks[combinations[0][0].fold.dataset].data, keep, form)
+            # A file that cannot be read is refused before the study runs.
+            load_unlabelled(
+                new_data, study.tasks[combinations[0][0].fold.dataset].data, keep, **form
+            )
             model = fit_winner(study, combinations, out, workers)
+        counts = Counter[str]()
         with working("predicting"):
-            predicted, scores = model.predict_and_score(new)
-            columns = {"confidence": confidence(model, predicted, scores, new.multilabel).tolist()}
-            if explain:
-                columns["why"] = list(map(_in_words, model.explain(new)))
-        write_csv(output, labelled_rows(new, predicted, scores, columns, keep))
-    blank = int((predicted.sum(axis=1) == 0).sum())
-    without = f"; {blank:,} of them got no label" if blank else ""
-    click.echo(plain(f"Wrote {len(new):,} rows to {output}{without}."))
+            batches = predict_in_batches(model, new_data, keep, explain, **form)
+            write_batches(output, _counted(batches, counts))
+    without = f"; {counts['blank']:,} of them got no label" if counts["blank"] else ""
+    click.echo(plain(f"Wrote {counts['rows']:,} rows to {output}{without}."))
 
 
-def _in_words(reasons: dict[str, list[str]]) -> str:
-    return "; ".join(f"{label}: {', '.join(words)}" for label, words in reasons.items() if words)
-
-
-def _read(path: Path, like: "Dataset", keep: list[str], form: dict[str, Any]) -> "Dataset":
-    from mlx.datasets.new_rows import load_unlabelled
-
-    new = load_unlabelled(path, like, keep, **form)
-    for message in new.notices:
-        notice(message)
-    return new
+def _counted(batches: Iterator["Columns"], counts: Counter[str]) -> Iterator["Columns"]:
+    """The batches, whose rows are added to ``counts`` as they pass."""
+    for batch in batches:
+        counts["rows"] += len(batch["predicted"])
+        counts["blank"] += sum(labels in ("", "[]") for labels in batch["predicted"])
+        yield batch
