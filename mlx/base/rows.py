@@ -10,12 +10,15 @@ import numpy as np
 from mlx.base.arrays import Array, count_rows, dense, take_rows
 from mlx.base.copies import find_copies, joined_groups, matching_rows
 from mlx.base.folds import Splitter
+from mlx.base.hierarchy import Hierarchy
 from mlx.base.targets import Targets
-from mlx.base.unknown import note_unknown_cells, split_unknown
+from mlx.base.unknown import split_unknown
 from mlx.base.votes import Votes
 from mlx.errors import MlxError
 from mlx.runtime.fingerprint import fingerprint
 from mlx.runtime.setting import Setting
+
+_OF_ALL_ROWS = ("hierarchy", "unknown_as_off")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +44,10 @@ class Rows:
         Other models' probabilities or other people's labels, NaN where a source is silent.
     votes : Votes or None
         The annotators' answers.
+    hierarchy : Hierarchy or None
+        Guesses for unknown cells keep to it.
+    unknown_as_off : bool
+        Whether unknown cells are learned as off, as the baseline for ``impute``, and not guessed.
     """
 
     X: Any
@@ -52,6 +59,8 @@ class Rows:
     drawn: Array | None = None
     scores: Array | None = None
     votes: Votes | None = None
+    hierarchy: Hierarchy | None = None
+    unknown_as_off: bool = False
 
     def __post_init__(self) -> None:
         y, unknown = split_unknown(self.y)
@@ -70,19 +79,26 @@ class Rows:
     @cached_property
     def content_key(self) -> str:
         """Stands for these rows in a ``fingerprint``."""
-        return fingerprint(*self._parts().values())
+        links = self.hierarchy.links if self.hierarchy else None
+        return fingerprint(*self._parts().values(), links, self.unknown_as_off)
 
     def take(self, indices: Array) -> Self:
         """The rows at these indices."""
         given = {name: part for name, part in self._parts().items() if part is not None}
-        return type(self)(**{name: take_rows(part, indices) for name, part in given.items()})
+        return replace(self, **{name: take_rows(part, indices) for name, part in given.items()})
 
     def _parts(self) -> dict[str, Any]:
-        return {part.name: getattr(self, part.name) for part in fields(self)}
+        """The fields that have something for each row."""
+        names = (part.name for part in fields(self))
+        return {name: getattr(self, name) for name in names if name not in _OF_ALL_ROWS}
 
     def with_labels(self, y: Any) -> Self:
         """The same rows with other labels, all of them known."""
-        return type(self)(self.X, y, splitter=self.splitter)
+        return self._with_only(self.X, y, None, self.splitter)
+
+    def _with_only(self, X: Any, y: Any, unknown: Array | None, splitter: Splitter) -> Self:
+        of_all_rows = {name: getattr(self, name) for name in _OF_ALL_ROWS}
+        return type(self)(X, y, unknown, splitter, **of_all_rows)
 
     def resampled(self, X: Any, y: Any, sources: Array) -> Self:
         """What an editor made of these rows. ``sources`` has each one's position here, or -1.
@@ -99,7 +115,7 @@ class Rows:
             is_made_up = np.less(sources, 0)
             numbers = np.where(is_made_up, -1 - np.arange(len(sources)), splitter.copies)
             splitter = replace(splitter, copies=joined_groups(numbers))
-        return type(self)(X, y, unknown, splitter)
+        return self._with_only(X, y, unknown, splitter)
 
 
 _offered = Setting[tuple[object, Rows] | None](None)
@@ -154,8 +170,12 @@ def fit_on(classifier: Any, rows: Rows) -> Any:
     """Fit any classifier, and return it. Those that are not ours read features and labels alone."""
     if hasattr(classifier, "fit_rows") and takes_rows(classifier, "fit"):
         return classifier.fit_rows(rows)
-    if not hasattr(classifier, "fit_rows"):
-        note_unknown_cells(rows.unknown)
+    has_unknown = rows.unknown is not None and rows.unknown.any() and not rows.unknown_as_off
+    if has_unknown and not hasattr(classifier, "fit_rows"):
+        raise MlxError(
+            f"{type(classifier).__name__} would learn the unknown label cells as off. Put it in a "
+            "Model, or behind an ImputeEditor, which fills them."
+        )
     with offering(classifier, rows):
         classifier.fit(rows.X, rows.y)
     return classifier

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from mlx.base.arrays import Array, dense, is_sparse
-from mlx.errors import warn
 
 # Rows that show no label count as empty if they pass their expected number by this much.
 _STANDARD_ERRORS = 3
@@ -62,9 +61,3 @@ def has_empty_rows(labels: Array, unknown: Array | None) -> bool:
     mean = sizes.sum() / shown.sum()
     mean_square = mean + sizes @ (sizes - 1) / (shown @ shown)
     return bool(mean**2 / mean_square < _LABELLED_SHARE)
-
-
-def note_unknown_cells(unknown: Array | None) -> None:
-    """For a method that is about to learn from unknown cells as if they were off."""
-    if unknown is not None and unknown.any():
-        warn("Unknown label cells count as off in training. The editor impute fills them instead.")

@@ -24,7 +24,7 @@ from mlx.preprocessing.space import Coding, fit_space
 from mlx.runtime import limits
 
 FEATURES = one_of("auto", "one-hot", "raw")
-UNKNOWN_AS = one_of("zero", "nan")
+UNKNOWN_AS = one_of("guess", "zero", "nan")
 _SCORING = ("predict_proba", "decision_function", "predict")
 
 
@@ -160,7 +160,7 @@ class ScikitClassifier(OneHotClassifier):
         "raw" leaves a nominal feature one column, with its categories numbered from 0, and gives
         the mask to a ``nominal`` parameter. "auto" is "raw" if there is such a parameter, or the
         tags say that the input is categorical.
-    unknown_as : "zero" or "nan", default="zero"
+    unknown_as : "guess", "zero" or "nan", default="guess"
         What the classifier gets in an unknown label cell.
     nominal, scale, random_state
         As for :class:`MLkNN`.
@@ -180,13 +180,13 @@ class ScikitClassifier(OneHotClassifier):
     _: KW_ONLY
     multilabel: str = "auto"
     features: str = "auto"
-    unknown_as: str = "zero"
+    unknown_as: str = "guess"
     nominal: Any = "auto"
     scale: str = "minmax"
     random_state: int | None = 0
 
     def _reads_unknown(self) -> bool:
-        return self.unknown_as == "nan"
+        return self.unknown_as != "guess"
 
     def _fit(self, rows: Rows) -> None:
         table = rows.X
@@ -201,10 +201,9 @@ class ScikitClassifier(OneHotClassifier):
                 "use the labels' correlations. To give it all labels at once set multilabel: "
                 "native; multilabel: per-label says that you mean it."
             )
+        as_nan = rows.unknown if self.unknown_as == "nan" else None
         with self._naming_the_guess():
-            self._fit_clones(
-                estimator, table, native, coding, rows.unknown if self._reads_unknown() else None
-            )
+            self._fit_clones(estimator, table, native, coding, as_nan)
 
     def _predict(self, table: FeatureMatrix, methods: Any = _SCORING) -> tuple[Array, Array]:
         with self._naming_the_guess():

@@ -10,10 +10,10 @@ from sklearn.utils import Tags
 from mlx.base.arrays import Array, dense
 from mlx.base.many_labels import fits_dense, too_many_labels
 from mlx.base.rows import Rows, given_rows
-from mlx.base.unknown import note_unknown_cells
 from mlx.preprocessing.estimator import FeatureEstimator
 from mlx.preprocessing.matrix import FeatureMatrix
 from mlx.runtime.threads import one_blas_thread
+from mlx.validation.evidence.guesses import guessed_labels
 
 
 class LabelClassifier(ClassifierMixin, FeatureEstimator):
@@ -36,7 +36,7 @@ class LabelClassifier(ClassifierMixin, FeatureEstimator):
         return None
 
     def _reads_unknown(self) -> bool:
-        """Whether ``_fit`` tells unknown cells from those that are off."""
+        """Whether ``_fit`` takes unknown cells as they are. If not, it gets a guess in each."""
         return False
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -46,17 +46,18 @@ class LabelClassifier(ClassifierMixin, FeatureEstimator):
         ----------
         X : array, sparse matrix or data frame of shape (rows, features)
         y : array of shape (rows,) of classes, or (rows, labels) of 0 and 1
+            NaN marks an unknown cell, which is guessed as ``ImputeEditor`` would.
         """
         return self.fit_rows(given_rows(self, X, y))
 
     def fit_rows(self, rows: Rows) -> Self:
         rows = replace(rows, X=self._fit_table(rows.X))
-        self._targets = rows.targets
-        if not self._reads_unknown():
-            note_unknown_cells(rows.unknown)
         if not (self.takes_sparse_labels or fits_dense(*rows.targets.compact.shape)):
             raise too_many_labels(type(self).__name__, rows.targets.compact.shape)
         with one_blas_thread():
+            if rows.unknown is not None and not (rows.unknown_as_off or self._reads_unknown()):
+                rows = rows.with_labels(guessed_labels(rows, self))
+            self._targets = rows.targets
             self._fit(rows)
         self.classes_ = self._targets.reported_classes
         return self

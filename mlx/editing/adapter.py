@@ -79,13 +79,16 @@ class ScikitEditor(Editor):
     estimator: Any
     _: KW_ONLY
     features: str = "auto"
-    unknown_as: str = "zero"
+    unknown_as: str = "guess"
     nominal: Any = "auto"
     scale: str = "minmax"
     random_state: int | None = 0
 
     def edit_rows(self, rows: Rows) -> Rows:
-        table, targets = self._fit_table(rows.X), rows.targets
+        read = self._read(rows)
+        if self.unknown_as == "guess":
+            read = self._with_guesses(read)
+        table, targets = read.X, read.targets
         editor, coding = coding_for(self.estimator, self.features, table)
         self.estimator_ = seeded_clone(editor, self.random_state)
         self._space, given = fit_space(table, self.scale, coding)
@@ -105,6 +108,10 @@ class ScikitEditor(Editor):
             X = self._recoded(returned, given, table, coding)
         else:
             X = take_rows(rows.X, source)
+        if self.unknown_as == "guess" and rows.unknown is not None:
+            # A guess that comes back as it went is no more known than before.
+            is_guess = rows.unknown[source] & targets.matrix[source] & (source >= 0)[:, None]
+            labels = labels & ~is_guess
         edited = rows.resampled(X, targets.restore(labels), source)
         if as_nan is None:
             return edited

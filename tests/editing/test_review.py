@@ -185,8 +185,7 @@ def test_a_saved_model_keeps_the_unchecked_cells_unknown():
     gold = np.eye(3, dtype=bool)[truth]
     unknown = np.random.default_rng(0).random(gold.shape) < 0.3
     data = replace(as_dataset(X, gold & ~unknown, gold), unknown=unknown)
-    with pytest.warns(UserWarning, match="count as off"):
-        model = Model(MLkNN(), ReviewEditor(0.2, learn=False)).fit(data)
+    model = Model(MLkNN(), ReviewEditor(0.2, learn=False)).fit(data)
     expected = unknown.copy()
     expected[model.editor_.checked_] = False
     assert (model.to_state().data.unknown == expected).all()

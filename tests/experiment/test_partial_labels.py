@@ -6,11 +6,10 @@ import pytest
 from sklearn.dummy import DummyClassifier
 
 from mlx.base.rows import Rows
-from mlx.classifiers import MLkNN, Thresholded
+from mlx.classifiers import MLkNN
 from mlx.classifiers.adapter import ScikitClassifier
 from mlx.datasets import load
 from mlx.editing import DisambiguateEditor, ImputeEditor
-from mlx.errors import MlxWarning
 from mlx.experiment.noise import corrupt
 from mlx.metrics import evaluate
 from mlx.metrics.table import TABLE
@@ -20,7 +19,6 @@ from mlx.validation.cuts import choose_cuts
 pytestmark = pytest.mark.filterwarnings("ignore::mlx.errors.MlxWarning")
 
 GARDENS = load("synthetic-gardens-clean")
-NOTE = "Unknown label cells count as off"
 DATA = "datasets: [{path: data.csv, labels: [a, b, c], blank_labels: unknown}]\n"
 CLASSES = DATA.replace("labels: [a, b, c]", "target: a")
 OWN_CODE = """
@@ -74,8 +72,7 @@ def test_hide_and_candidates_change_what_they_say():
 
 def test_a_study_scores_known_cells_and_exports_the_others_blank(mlx, study, labels):
     config = DATA + "validation: {folds: 2}\nclassifiers: [ml-knn]\n"
-    result = study.run(config)
-    assert NOTE in result.output
+    study.run(config)
     lines = exported(mlx, study, "predictions")
     truth, predicted = (
         lines.filter(regex=f"^{part}_").to_numpy() for part in ("true", "predicted")
@@ -97,16 +94,14 @@ def test_a_study_scores_known_cells_and_exports_the_others_blank(mlx, study, lab
     study.run(config.replace("ml-knn", "{method: imported, path: export/data-predictions.csv}"))
     folds = pd.read_csv(study.folder / "folds.csv")
     assert folds["hamming_loss"].tolist() == pytest.approx(by_fold, abs=1e-6)
-    assert NOTE not in study.run(config + "editors: [impute]\nthreshold: tuned\n").output
 
 
 def test_users_code_may_see_and_make_unknown_cells(mlx, study, labels):
-    result = study.run(
+    study.run(
         DATA + "validation: {folds: 2}\nnoise: [{kind: hide, rate: 0.5}]\n"
         "editors: [{class: ./own.py:FillFirst, unknown_as: nan}]\n"
         "classifiers: [{class: ./own.py:Share, multilabel: native, unknown_as: nan}]\n"
     )
-    assert NOTE not in result.output
     noisy = exported(mlx, study, "noisy-labels")
     hidden = noisy.filter(like="given_").isna()
     assert hidden.to_numpy()[np.isnan(labels[noisy["row"] - 1])].all()
@@ -170,15 +165,12 @@ def test_a_tuned_cut_keeps_an_editors_gain(editor, kind, rate, parameters):
     X, Y = GARDENS.frame(), GARDENS.Y
     noisy = corrupt(GARDENS.X, Y, 5, kind, rate, np.random.default_rng(0), parameters)[1]
     plain, edited, tuned = (
-        evaluate(Y[400:], model.fit(X[:400], noisy[:400]).predict(X[400:]))["accuracy"]
-        for model in (Model(MLkNN()), Model(MLkNN(), editor), Model(MLkNN(), editor, "tuned"))
+        evaluate(Y[400:], model.fit(X[:400], labels[:400]).predict(X[400:]))["accuracy"]
+        for model, labels in (
+            (Model(MLkNN()), np.nan_to_num(noisy)),
+            (Model(MLkNN(), editor), noisy),
+            (Model(MLkNN(), editor, "tuned"), noisy),
+        )
     )
     assert min(edited, tuned) > plain + 0.1
     assert tuned - plain > 0.75 * (edited - plain)
-
-
-def test_a_classifier_says_that_it_takes_nan_for_off():
-    X, Y = np.arange(24.0)[:, None], np.tile([[1, np.nan], [0, 1]], (12, 1))
-    with pytest.warns(MlxWarning, match=NOTE):
-        scores = Thresholded(MLkNN(), "own").fit(X, Y).predict_proba(X)
-    np.testing.assert_array_equal(scores, MLkNN().fit(X, np.nan_to_num(Y)).predict_proba(X))

@@ -8,10 +8,11 @@ from scipy.special import expit
 
 from mlx.base.arrays import Array
 from mlx.base.estimator import our_estimators
+from mlx.base.hierarchy import Hierarchy
 from mlx.base.rows import Rows
 from mlx.base.targets import top_label
 from mlx.base.unknown import has_empty_rows
-from mlx.errors import MlxError, warn
+from mlx.errors import MlxError, note
 from mlx.neighbors.neighborhood import NeighborSettings
 from mlx.preprocessing.estimator import FeatureEstimator
 from mlx.runtime.cache import shared
@@ -61,11 +62,20 @@ def _filled(labels: Array, unknown: Array, chances: Array) -> Array:
     return sure | likeliest(chances, unknown & ~sure, chances.sum() - sure.sum())
 
 
+def _as_implied(labels: Array, unknown: Array, hierarchy: Hierarchy) -> tuple[Array, Array]:
+    """The labels and the unknown cells, once all is settled that the known cells imply."""
+    is_off = ~labels & ~unknown
+    for child, parent in reversed(hierarchy.links):
+        is_off[:, child] |= is_off[:, parent]
+    labels = labels | (hierarchy.lifted(labels) & unknown)
+    return labels, unknown & ~labels & ~is_off
+
+
 def check_some_are_off(labels: Array, unknown: Array) -> None:
     """Marks alone cannot teach what an unmarked cell is."""
     if labels[~unknown].all():
         raise MlxError(
-            "impute needs known cells that are off, and all known ones are on. If only "
+            "To fill unknown label cells, some known ones must be off, and all are on. If only "
             "positives were marked, read the other cells as off, and use the editor "
             "disambiguate with errors: missing."
         )
@@ -76,6 +86,8 @@ def guess_cells(rows: Rows, evidence: Evidence) -> tuple[Array, Array]:
     labels, unknown = rows.targets.matrix, rows.unknown
     assert unknown is not None
     check_some_are_off(labels, unknown)
+    if rows.hierarchy:
+        labels, unknown = _as_implied(labels, unknown, rows.hierarchy)
     known = ~unknown
     informed = np.flatnonzero(known.any(axis=1))
     model = CellModel(evidence, informed, labels.shape[1], evidence.seed)
@@ -88,9 +100,12 @@ def guess_cells(rows: Rows, evidence: Evidence) -> tuple[Array, Array]:
         chances = np.where(known, labels, expit(logits))
         report_progress("imputing", (done + 1) / _ROUNDS)
     if not known.any(axis=0).all():
-        warn("Some training part has no known cell of a label, so impute leaves that off.")
+        note("Some training part has no known cell of a label, so that label is left off there.")
     chances = chances * known.any(axis=0)
-    return _filled(labels, unknown, chances), chances
+    filled = _filled(labels, unknown, chances)
+    if rows.hierarchy:
+        filled |= rows.hierarchy.lifted(filled) & unknown
+    return filled, chances
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
