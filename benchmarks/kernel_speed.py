@@ -1,15 +1,16 @@
 """The kernel methods beside scikit-learn's SVC, in CPU seconds, and SVM-S's peak memory.
 
-python benchmarks/kernel_speed.py [rank-svm] [svm-s] [memory]
+python benchmarks/kernel_speed.py [rank-svm] [svm-s] [large] [memory]
 """
 
-import resource
-import subprocess
 import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from measure import process
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -56,6 +57,43 @@ def tuned_svm_s_on_splice() -> tuple[Work, Work]:
     return ours, peer
 
 
+def generated(n_rows: int = 22_000) -> tuple[np.ndarray, np.ndarray]:
+    """30 attributes of five unevenly common values, and a noisy class with one interaction."""
+    rng = np.random.default_rng(1)
+    X = np.column_stack([rng.choice(5, n_rows, p=rng.dirichlet([5] * 5)) for _ in range(30)])
+    effects = rng.normal(size=(30, 5))
+    signal = effects[np.arange(30), X].sum(axis=1) + 4 * (X[:, 0] == X[:, 1])
+    signal += 2 * rng.normal(size=n_rows)
+    return X.astype(float), (signal > np.median(signal)).astype(int)
+
+
+def beside_svc(name: str, C: float) -> None:
+    """Fit on ten elevenths of the rows and predict the rest, with one C and gamma for both."""
+    X, y = generated() if name == "generated" else (load(name).X, load(name).Y)
+    is_test = np.arange(len(X)) % 11 == 0
+    is_nominal = y.ndim == 1
+    settings = {"C": C, "nominal": "all"} if is_nominal else {"C": C, "scale": "none"}
+
+    def timed(model: Any, points: np.ndarray) -> tuple[np.ndarray, float]:
+        start = time.process_time()
+        predicted = model.fit(points[~is_test], y[~is_test]).predict(points[is_test])
+        return predicted, time.process_time() - start
+
+    model = SVMS("none", **settings)
+    _, first = timed(model, X)
+    predicted, ours = timed(model, X)
+    _, smoothed = timed(SVMS("classwise" if name == "nursery" else "mse", **settings), X)
+    peer = SVC(C=C, gamma=model.gamma_, break_ties=True)
+    points = OneHotEncoder(sparse_output=False).fit_transform(X) if is_nominal else X
+    expected, theirs = timed(peer if is_nominal else OneVsRestClassifier(peer), points)
+    print(
+        f"{name}, C = {C}: svm {ours:.2f} s (first call {first:.2f} s), svm-s {smoothed:.2f} s, "
+        f"SVC {theirs:.2f} s, {theirs / ours:.1f}× and {theirs / smoothed:.1f}×; "
+        f"{(predicted != expected).sum()} of {expected.size} predictions differ",
+        flush=True,
+    )
+
+
 def seconds(work: Work, runs: int) -> float:
     def once() -> float:
         start = time.process_time()
@@ -65,20 +103,23 @@ def seconds(work: Work, runs: int) -> float:
     return float(np.median([once() for _ in range(runs)]))
 
 
-def nursery_peak() -> float:
-    """The peak GB of a new process that fits SVM-S on all of nursery and predicts it."""
+def peak() -> float:
+    """The peak GB of a new process that fits SVM-S on the generated rows and predicts them."""
     code = (
-        "from mlx.classifiers import SVMS; from mlx.datasets import load; d = load('nursery');"
-        "SVMS('none', nominal=d.nominal).fit(d.X, d.Y).predict(d.X)"
+        f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r});"
+        "from kernel_speed import SVMS, generated; X, y = generated(20_000);"
+        "SVMS(nominal='all').fit(X, y).predict(X)"
     )
-    subprocess.run([sys.executable, "-c", code], check=True)
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit / 1e9
+    return process(sys.executable, "-c", code)[1]
 
 
 def main(parts: list[str]) -> None:
     if "memory" in parts:
-        print(f"svm-s on all of nursery: {nursery_peak():.2f} GB")
+        print(f"svm-s on 20,000 generated rows: {peak():.2f} GB")
+    if "large" in parts:
+        for name in ("splice", "yeast", "nursery", "generated"):
+            for C in (1, 10, 300):
+                beside_svc(name, C)
     for name, prepare, runs in (
         ("rank-svm", rank_svm_on_yeast, 3),
         ("svm-s", tuned_svm_s_on_splice, 1),
@@ -93,4 +134,4 @@ def main(parts: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["rank-svm", "svm-s", "memory"])
+    main(sys.argv[1:] or ["rank-svm", "svm-s", "large", "memory"])

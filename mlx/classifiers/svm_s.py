@@ -1,46 +1,27 @@
-"""SVM-S (Yan, Chen and Guo, 2022) and its one-hot baseline, trained by libsvm."""
+"""SVM-S (Yan, Chen and Guo, 2022) and its one-hot baseline."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn import config_context
 
-from mlx.base.arrays import Array, Matrix, dense
+from mlx.base.arrays import Array
 from mlx.base.parameters import SHARE, one_of
 from mlx.base.rows import Rows
 from mlx.base.targets import Targets
 from mlx.classifiers.kernel_classifier import KernelClassifier, Machines
 from mlx.kernels.kernel import Kernel, KernelSettings
 from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.memory import memory_budget
-from mlx.runtime.progress import report_progress
 from mlx.runtime.threads import row_blocks
+from mlx.solvers.svm_machines import one_a_label, one_a_pair
 from mlx.symbolic.bandwidth import choose_bandwidth
-from mlx.symbolic.embedding import Embedding
 from mlx.symbolic.kdtm import warn_of_undeclared_codes
 from mlx.symbolic.learned import LearnedEmbedding
-
-_LIBSVM_CACHE = 200 * 2**20
-# One fit reads little of a larger Gram matrix; only one SVM a label repays building it.
-_GRAM_FOR_ONE_FIT = 512 * 2**20
-# libsvm's own limit, which scikit-learn lifts. Reaching it raises a ConvergenceWarning.
-_MOST_STEPS = 10_000_000
-
-
-def _fit_libsvm(rows: Matrix, y: Array, **settings: Any) -> Any:
-    """An SVM on the rows' Gram matrix, or on their points with libsvm's own kernel cache."""
-    from sklearn.svm import SVC
-
-    # Checking the Gram matrix again for each label would take longer than many of the fits.
-    with config_context(assume_finite=True, skip_parameter_validation=True):
-        return SVC(**settings, max_iter=_MOST_STEPS, random_state=0).fit(rows, y)
 
 
 @dataclass(frozen=True)
 class _OneAgainstOne:
-    """libsvm's machines for each pair of three or more classes, in libsvm's layout."""
+    """A machine for each pair of three or more classes, in libsvm's layout."""
 
     support: Array
     weights: Array
@@ -71,6 +52,8 @@ class _OneAgainstOne:
 class _SupportVectorMachine(KernelClassifier):
     """One SVM a label, or one for each pair of classes, on KDTM's embedding."""
 
+    revision = 1
+
     def _fit_embedded(
         self, table: FeatureMatrix, targets: Targets, scale: str, bandwidth: Array
     ) -> None:
@@ -79,40 +62,15 @@ class _SupportVectorMachine(KernelClassifier):
         if not labels.size:
             self._machines = Machines.from_weights(np.zeros((len(table), 0)), np.zeros(0))
             return
-        libsvm = self._prepare(table, bandwidth, labels.shape[1] if targets.multilabel else 1)
         if targets.multilabel:
-            self._machines = _one_a_label(libsvm, labels)
-        elif labels.shape[1] == 2:
-            one = _one_a_label(libsvm, labels[:, 1:])
-            self._machines = Machines(one.support, one.weights * [-1, 1], one.biases * [-1, 1])
-        else:
-            fit = libsvm(labels.argmax(axis=1))
-            self._machines = _OneAgainstOne(
-                fit.support_, dense(fit.dual_coef_), fit.n_support_, fit.intercept_
+            self._machines = Machines.from_weights(
+                *one_a_label(self._kernel, table, labels, self.C)
             )
-
-    def _prepare(self, table: FeatureMatrix, bandwidth: Array, n_fits: int) -> partial[Any]:
-        kernel, budget = self._kernel, memory_budget()
-        cache = min(_LIBSVM_CACHE, budget / 2)
-        settings: dict[str, Any] = {"C": self.C, "cache_size": max(cache / 2**20, 1)}
-        gram_bytes = 8 * len(table) ** 2
-        if gram_bytes + cache <= budget and (n_fits > 1 or gram_bytes <= _GRAM_FOR_ONE_FIT):
-            return partial(_fit_libsvm, kernel.gram(), kernel="precomputed", **settings)
-        kernel.check_training_rows()
-        points = kernel.training.coordinates
-        if kernel.name == "poly" and table.nominal.any():
-            points = Embedding(table, self.scale, bandwidth).transform(table)
-        settings |= {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
-        return partial(_fit_libsvm, points, kernel=kernel.name, **settings)
-
-
-def _one_a_label(libsvm: partial[Any], labels: Array) -> Machines:
-    weights, biases = np.zeros(labels.shape), np.zeros(labels.shape[1])
-    for label, column in enumerate(labels.T):
-        report_progress("fitting SVMs", label / len(biases))
-        fit = libsvm(column.astype(int))
-        weights[fit.support_, label], biases[label] = dense(fit.dual_coef_)[0], fit.intercept_[0]
-    return Machines.from_weights(weights, biases)
+        elif labels.shape[1] == 2:
+            weights, biases = one_a_label(self._kernel, table, labels[:, 1:], self.C)
+            self._machines = Machines.from_weights(weights * [-1, 1], biases * [-1, 1])
+        else:
+            self._machines = _OneAgainstOne(*one_a_pair(self._kernel, table, labels, self.C))
 
 
 @dataclass(eq=False, repr=False)

@@ -92,6 +92,10 @@ class Geometry:
         # Identical rows leave a spread of mere rounding errors.
         self.mean_squared_distance = float(2 * spread) if spread > 1e-26 * (mean @ mean) else 0.0
 
+    def mismatch_costs(self) -> Array | float:
+        """What two different training categories add to the squared distance, by attribute."""
+        return 1.0 if self._bandwidth is None else 2 * (1 - self._bandwidth) ** 2
+
     def place(self, table: FeatureMatrix) -> Points:
         return self._place(table, self._space.transform(table))
 

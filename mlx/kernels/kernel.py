@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx.base.arrays import Array, is_sparse
 from mlx.base.parameters import COUNT, NON_NEGATIVE, POSITIVE, SCALE, Rule, one_of
 from mlx.errors import MlxError
 from mlx.kernels.geometry import Geometry, Measure
@@ -16,11 +16,16 @@ from mlx.runtime.fingerprint import fingerprint
 from mlx.runtime.progress import report_progress
 from mlx.runtime.threads import row_blocks
 
+if TYPE_CHECKING:
+    from mlx.kernels.blocks import KernelBlocks
+
 # An SVM with a bias is the same about any origin, so the linear kernel may choose its own.
 _MEASURES: dict[str, Measure] = {"rbf": "closeness", "linear": "shifted", "poly": "product"}
 # Larger matrices would only push one another out of the cache.
 _SHARED_CELLS = 2**24
-# libsvm holds kernel values in single precision.
+# With more categories, sparse products are quicker than a table of their factors.
+_MOST_CATEGORIES = 2000
+# The solvers hold kernel values in single precision.
 _LARGEST = 1e37
 
 
@@ -83,9 +88,16 @@ class Kernel:
         self._check_size(gram.diagonal())
         return gram
 
-    def check_training_rows(self) -> None:
-        """Refuse values that are too large, as ``gram`` does, without building the matrix."""
+    def blocks(self, table: FeatureMatrix) -> "KernelBlocks":
+        """The kernel of the training rows ``table``, computed a block at a time."""
+        from mlx.kernels.blocks import CodeBlocks, PointBlocks
+
+        is_symbolic = table.nominal.all() and not is_sparse(table.values)
+        if self.name == "rbf" and is_symbolic and table.categories.sizes.sum() <= _MOST_CATEGORIES:
+            factors = np.exp(-self.gamma * self._geometry.mismatch_costs())
+            return CodeBlocks.from_codes(table.values, factors)
         self._check_size(self._apply(self.training.own()[:, None]))
+        return PointBlocks(self.training, self._apply)
 
     def _check_size(self, diagonal: Array) -> None:
         if not diagonal.max() < _LARGEST:

@@ -21,6 +21,7 @@ from mlx.kernels import geometry
 from mlx.kernels import kernel as kernels
 from mlx.runtime.cache import caching
 from mlx.runtime.memory import sharing_memory
+from mlx.solvers import kernel_svm, svm_machines
 from mlx.symbolic import KDTM, learned
 
 pytestmark = pytest.mark.filterwarnings("ignore:KDTM smooths")
@@ -47,7 +48,9 @@ def problem(kind, n_rows=120):
 @pytest.mark.parametrize("kind", ["labels", "two", "four"])
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("bandwidth", ["mse", "classwise", 0.2])
-def test_equals_libsvm_on_the_explicit_embedding(kind, kernel, bandwidth):
+@pytest.mark.parametrize("libsvm_rows", [0, 1000])
+def test_equals_libsvm_on_the_explicit_embedding(kind, kernel, bandwidth, libsvm_rows, monkeypatch):
+    monkeypatch.setattr(svm_machines, "_LIBSVM_ROWS", libsvm_rows)
     X, y, new = problem(kind)
     model = SVMS(bandwidth, kernel=kernel, C=2, gamma_factor=0.5, nominal=NOMINAL).fit(X, y)
     embedding = KDTM(bandwidth, nominal=NOMINAL).fit(X, y)
@@ -60,8 +63,37 @@ def test_equals_libsvm_on_the_explicit_embedding(kind, kernel, bandwidth):
         predicted.append(peer.predict(new_points))
     assert model.gamma_ == pytest.approx(gamma)
     expected = np.column_stack(scores).squeeze()
-    np.testing.assert_allclose(model.decision_function(new), expected, atol=0.02)
-    np.testing.assert_array_equal(model.predict(new), np.column_stack(predicted).squeeze())
+    # A margin within the solvers' tolerance of 0 may cast its vote either way.
+    margins = peer.set_params(decision_function_shape="ovo").decision_function(new_points)
+    clear = np.abs(margins).reshape(len(new), -1).min(axis=1) > 0.002
+    assert clear.mean() > 0.9
+    np.testing.assert_allclose(model.decision_function(new)[clear], expected[clear], atol=0.02)
+    predicted = np.column_stack(predicted).squeeze()
+    np.testing.assert_array_equal(model.predict(new)[clear], predicted[clear])
+
+
+@pytest.mark.parametrize("C", [0.01, 1, 300])
+@pytest.mark.parametrize("n_classes, most_bytes", [(2, 0), (2, 10**8), (3, 10**8)])
+def test_working_sets_of_category_codes_equal_libsvm(C, n_classes, most_bytes, monkeypatch):
+    monkeypatch.setattr(svm_machines, "_LIBSVM_ROWS", 0)
+    monkeypatch.setattr(svm_machines, "_stored_bytes", lambda: most_bytes)
+    monkeypatch.setattr(kernel_svm, "_WORKING_ROWS", 64)
+    random = np.random.default_rng(0)
+    X = random.binomial([1, 1, 2, 3, 3, 4, 5, 9, 20], 0.3, (800, 9)).astype(float)
+    y = np.digitize(X[:, :5].sum(axis=1) + random.normal(0, 0.7, 800), [2.5, 4][: n_classes - 1])
+    X[random.random(X.shape) < 0.02] = np.nan
+    model = SVMS(C=C, nominal="all").fit(X[:700], y[:700])
+    points = KDTM(nominal="all").fit(X[:700]).transform(X)
+    peer = SVC(C=C, gamma=model.gamma_, tol=1e-6).fit(points[:700], y[:700])
+    expected = peer.decision_function(points[700:])
+    np.testing.assert_allclose(model.decision_function(X[700:]), expected, atol=0.01)
+
+
+def test_a_solver_that_runs_out_of_steps_says_so(monkeypatch):
+    monkeypatch.setattr(svm_machines, "_LIBSVM_ROWS", 0)
+    monkeypatch.setattr(svm_machines, "_MOST_STEPS", 5)
+    with pytest.warns(MlxWarning, match="short of its optimum"):
+        SVMS(nominal=NOMINAL).fit(*problem("two")[:2])
 
 
 @pytest.mark.parametrize("kind", ["labels", "four"])
@@ -133,23 +165,24 @@ def test_short_of_memory_it_gives_the_same_results(kind, kernel, wide, monkeypat
         X, new, nominal = both[:120], both[120:], NOMINAL + [True] * 200
     model = SVMS(kernel=kernel, gamma_factor=0.1, nominal=nominal)
     expected = model.fit(X, y).decision_function(new)
-    monkeypatch.setattr("mlx.classifiers.svm_s.memory_budget", lambda: 1000)
+    monkeypatch.setattr("mlx.solvers.svm_machines.memory_budget", lambda: 1000)
     monkeypatch.setattr(kernels, "_SHARED_CELLS", 2000)
     monkeypatch.delattr(kernels.Kernel, "gram")
     np.testing.assert_allclose(model.fit(X, y).decision_function(new), expected, atol=0.01)
 
 
 def test_short_of_memory_it_holds_no_gram_matrix(monkeypatch):
-    X, y, _ = problem("two", n_rows=2000)
-    monkeypatch.setattr("mlx.runtime.memory.total_memory", lambda: 2**27)
+    X, y, _ = problem("two", n_rows=3000)
+    SVMS(C=1, nominal=NOMINAL).fit(X, y)  # Loading the compiled code takes memory too.
+    monkeypatch.setattr("mlx.runtime.memory.total_memory", lambda: 2**29)
     peaks = []
-    for workers in 1, 4:
+    for workers in 1, 64:
         tracemalloc.start()
         with sharing_memory(workers):
             SVMS(C=1, nominal=NOMINAL).fit(X, y)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[0] > 8 * 2000**2 > 10 * peaks[1]
+    assert peaks[0] > 8 * 3000**2 > 10 * peaks[1]
 
 
 def test_a_lent_cache_saves_distances_and_changes_nothing(monkeypatch):
