@@ -5,27 +5,18 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from mlx.errors import MlxError
-
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+from mlx.errors import MlxError, option
 
 
 class Text(NamedTuple):
-    """A file's text, with what it takes to write it back in the same way."""
+    """A file's text, with the encoding in which it is written back."""
 
     content: str
     encoding: str = "utf-8"
-    bom: bytes = b""
     notices: tuple[str, ...] = ()
 
     def encode(self, lines: list[str]) -> bytes:
-        return self.bom + "".join(lines).encode(self.encoding)
+        return "".join(lines).encode(self.encoding)
 
 
 def decode(
@@ -35,26 +26,31 @@ def decode(
     legacy: str = "cp1252",
     errors: str = "strict",
 ) -> Text:
-    """Decode as the BOM or else the user says; if neither does, as UTF-8 or ``legacy``."""
+    """Decode as the byte-order mark or else the user says, or else as UTF-8 or ``legacy``."""
     from charset_normalizer import from_bytes
 
-    bom = next((mark for mark in _BOMS if content.startswith(mark)), b"")
-    content, stated = content[len(bom) :], _BOMS.get(bom) or encoding
-    # Tables are not prose, so how much the result looks like prose must not count.
-    matches = from_bytes(content, cp_isolation=["utf_8"], threshold=math.inf)
-    used = stated or ("utf-8" if matches else legacy)
-    notice = (
-        f"{path} is not UTF-8, so it was read as Windows-1252. If names look wrong, set `encoding`."
-    )
+    if content.startswith(codecs.BOM_UTF8):
+        encoding = "utf-8-sig"
+    # The first that fits is taken. Tables are not prose, so looking like prose must not count.
+    candidates = ["utf_32", "utf_16", *(() if encoding else ("utf_8", legacy))]
+    matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf)
+    fitting = {codecs.lookup(name) for match in matches for name in match.could_be_from_charset}
     try:
-        return Text(content.decode(used, errors), used, bom, () if stated or matches else (notice,))
+        used = next((n for n in candidates if codecs.lookup(n) in fitting), encoding or "utf_8")
+        text = content.decode(used, errors)
     except LookupError as error:
         raise MlxError(
-            f"Unknown encoding {used!r}. Use a name such as utf-8, cp1250 or shift_jis."
+            f"Unknown encoding {encoding or legacy!r}. Use a name such as utf-8, cp1250 or "
+            "shift_jis."
         ) from error
     except UnicodeError as error:
         line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise MlxError(
-            f"{path}, line {line}: this is not {stated or 'UTF-8 or Windows-1252'} text. "
-            "Save the file as UTF-8, or name its `encoding`."
+            f"{path}, line {line}: this is not {encoding or 'UTF-8 or Windows-1252'} text. "
+            f"Save the file as UTF-8, or name its encoding with {option('encoding')}."
         ) from error
+    notice = (
+        f"{path} is not UTF-8, so it was read as Windows-1252. If names look wrong, set "
+        f"{option('encoding')}."
+    )
+    return Text(text, used, (notice,) if used == legacy and not encoding else ())

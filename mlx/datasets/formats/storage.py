@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 from mlx.datasets.options import FilePath, Options
-from mlx.errors import MlxError, suggestion
+from mlx.errors import MlxError, option, suggestion
 from mlx.runtime import limits
 from mlx.runtime.text import Text, decode
 
@@ -111,7 +111,7 @@ def data_text(path: Path, content: bytes, options: Options) -> Text:
     if "\0" in text.content:
         raise MlxError(
             f"{path} is not text, or is UTF-16 without a byte-order mark. "
-            "Save it as UTF-8, or set `encoding`, for example to utf-16-le."
+            f"Save it as UTF-8, or name its encoding, as in {option('encoding', 'utf-16-le')}."
         )
     too_long = len(text.content) > limits.LINES
     if too_long and max(map(text.content.count, "\n\r")) > limits.LINES:
