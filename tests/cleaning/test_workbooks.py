@@ -64,9 +64,8 @@ def reopened(content):
 def test_a_merged_range_follows_its_rows_or_the_edit_is_refused(mlx, tmp_path):
     folder, out = CASES / "xlsx-merged", tmp_path / "out.xlsx"
     command = "edit", folder / "in.xlsx", "--tags", "tags", "--drop", "id", "-o", out, "--apply"
-    refused = mlx(*command, folder / "relabel.csv")
-    assert (refused.exit_code, out.exists()) == (2, False)
-    assert "C6:C7 are merged" in refused.stderr
+    with pytest.raises(MlxError, match="C6:C7 are merged"):
+        edited(folder / "in.xlsx", [], {5: {2: "billing"}})
     assert mlx(*command, folder / "remove.csv").exit_code == 0
     before, after = (openpyxl.load_workbook(path).active for path in (folder / "in.xlsx", out))
     assert list(after.values)[1:] == list(before.values)[2:]

@@ -88,7 +88,7 @@ def test_every_way_of_saving_gives_the_same_data(file, way):
         ("5,a\n6,b\n7,a\n", "`header_row`", {"header_row": 0}, [[5], [6], [7]]),
         (
             "u,7,k1\nv,a,k2\nv,b,k3\nv,b,k4\n",
-            "--header-row",
+            "header_row=0",
             {"header_row": 0, "tags": "column2", "drop": "column3"},
             [[0], [1], [1], [1]],
         ),
@@ -188,11 +188,13 @@ def test_likely_slips_get_a_notice(file, cells, mention):
     assert mention in notice
 
 
-def test_cells_merged_over_rows_get_a_notice(file):
+def test_cells_merged_over_rows_hold_their_value_in_each(file):
     book = openpyxl.load_workbook(io.BytesIO(workbook(one=[["x", "t"], [1, "a"], [2], [3, "b"]])))
     book.active.merge_cells("B2:B3")
     book.save(path := file("d.xlsx", b""))
-    assert "blank in the others: B2:B3" in load(path, tags="t").notices[0]
+    data = load(path, tags="t")
+    assert data.Y.tolist() == [[1, 0], [1, 0], [0, 1]]
+    assert "merged over several rows, first at row 2" in data.notices[0]
 
 
 @pytest.mark.parametrize(
@@ -259,7 +261,7 @@ def test_a_header_that_lacks_its_last_name(file, refusal, text):
 def test_a_first_row_of_text_that_may_be_data_is_pointed_out(file):
     rows = "Soup with leeks,vegan\nRoast with gravy,meat\nBeans on toast,vegan\n"
     (note,) = load(file("d.csv", rows)).notices
-    assert "'vegan'" in note and "--header-row" in note
+    assert "column 2" in note and "header_row=0" in note and "vegan" not in note
     assert not load(file("d.csv", f"dish,diet\n{rows}")).notices
 
 
@@ -282,7 +284,7 @@ def test_numbered_columns_mean_that_there_is_no_header(file):
 def test_a_stray_quote_never_swallows_rows(file, refusal, mark, notes):
     rows = [["id", "note", "t"], *([f"n{n}", note, "a"] for n, note in enumerate(notes))]
     path, options = file("d.txt", "\n".join(map(mark.join, rows))), {"tags": "t", "text": "note"}
-    assert "--quoting" in refusal(path, **options)
+    assert "quoting='none'" in refusal(path, **options)
     assert load(path, quoting="none", **options).aside["note"].tolist() == notes
 
 

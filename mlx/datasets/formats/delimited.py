@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.cells.grid import NO_QUOTING, SAMPLE_ROWS, Grid, Row
+from mlx.datasets.formats.cells.grid import SAMPLE_ROWS, Grid, Row, no_quoting
 from mlx.datasets.formats.storage import LINE
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.options import SEPARATOR_NAMES, Options
-from mlx.errors import MlxError
+from mlx.errors import MlxError, option
 from mlx.runtime import limits
 
 _SEPARATORS = "\t;|,"
@@ -55,7 +55,7 @@ def _rows(
     except csv.Error as error:
         raise _BadQuote(
             f"{path}, line {last + 1}: a quote is not closed, or text follows the closing quote. "
-            'Inside a quoted cell, write a quote twice (""). ' + NO_QUOTING
+            'Inside a quoted cell, write a quote twice (""). ' + no_quoting()
         ) from error
 
 
@@ -88,19 +88,22 @@ def _find_separator(path: Path, text: str, options: Options) -> str:
     if options.separator is not None:
         separator = SEPARATOR_NAMES.get(options.separator, options.separator)
         if len(separator) != 1 or separator in '"\r\n':
-            raise MlxError(f"`separator` must be one character, or tab, not {separator!r}.")
+            raise MlxError(
+                f"{option('separator')} must be one character, or tab, not {separator!r}."
+            )
         return separator
     if (hint := _EXCEL_HINT.match(text)) and hint[1] not in '" \r':
         return hint[1]
     if _QUOTED_NAMES.fullmatch(first_line):  # as R's write.table has them
         return " "
     samples, scores = {}, {}
+    header_line = min(options.header_rows, default=0)
     for mark in _SEPARATORS:
         if mark in text:
             table_rows = (
                 row.cells
                 for row in _rows(path, text, mark, options, strict=False)
-                if row.first_line >= (options.header_row or 0) and any(map(str.strip, row.cells))
+                if row.first_line >= header_line and any(map(str.strip, row.cells))
             )
             samples[mark] = list(islice(table_rows, SAMPLE_ROWS))
             if score := _score(samples[mark]):
@@ -114,7 +117,7 @@ def _find_separator(path: Path, text: str, options: Options) -> str:
     if not scores:
         raise MlxError(
             f"{path} has only one column, or its cells are not separated by a comma, semicolon, "
-            "tab or |. Set `separator` (--separator). If each line is in quotes as a whole, "
+            f"tab or |. Set {option('separator')}. If each line is in quotes as a whole, "
             "split it into columns in the spreadsheet and save it again."
         )
     return _best_separator(path, scores, samples)
@@ -135,7 +138,7 @@ def _best_separator(
     if len(best) > 1 and best[0] != "\t":
         raise MlxError(
             f"{path}: it is unclear whether {best[0]!r} or {best[1]!r} separates the cells. "
-            "Set `separator` (--separator)."
+            f"Set {option('separator')}."
         )
     return best[0]
 
@@ -163,7 +166,7 @@ def _check_for_swallowed_rows(table: Table, content: str) -> None:
         message = (
             f"{table.where(suspect[0])}: a quote opens a cell that runs on to line "
             f"{layout.last_lines[suspect[0]]}, but each of these lines looks like a whole row. "
-            f"{NO_QUOTING} If it is one cell, set it to standard."
+            f"{no_quoting()} If it is one cell, set {option('quoting', 'standard')}."
         )
         if 2 * len(suspect) >= len(long_rows):
             raise MlxError(message)
@@ -210,8 +213,9 @@ def rewrite_delimited(table: Table, options: Options, keep: Array, changes: NewC
         for index, value in sorted(changes.get(row, {}).items(), reverse=True) if record else ():
             if not in_quotes and re.search(rf"[{mark}\r\n]", value):
                 raise MlxError(
-                    f"{table.where(row)}: {value!r} cannot be written with `quoting` set to none, "
-                    "since it holds the separator. Set `tag_separator` to another mark."
+                    f"{table.where(row)}: {value!r} cannot be written with "
+                    f"{option('quoting', 'none')}, since it holds the separator. Set "
+                    f"{option('tag_separator')} to another mark."
                 )
             if in_quotes and re.search(rf'[{mark}"\r\n]', value):
                 value = '"' + value.replace('"', '""') + '"'

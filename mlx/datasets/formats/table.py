@@ -21,10 +21,11 @@ from mlx.datasets.formats.words import (
     number_text,
     plain_number,
     quoted,
+    quoted_name,
     recode,
 )
 from mlx.datasets.options import Options
-from mlx.errors import MlxError, listing, suggestion
+from mlx.errors import MlxError, listing, option, suggestion
 from mlx.runtime import limits
 from mlx.runtime.files import unguard_cell
 from mlx.runtime.text import Text
@@ -57,13 +58,17 @@ class Column(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """Where a spreadsheet keeps its table: each column's place, and each row's last line."""
+    """Where a spreadsheet keeps its table: each column's place, and each row's last line.
+
+    ``subheader`` has the cells of the last row of a header of several rows.
+    """
 
     places: list[int]
     last_lines: Array
     separator: str = ""
     sheet: str = ""
     has_header: bool = True
+    subheader: tuple[str, ...] = ()
 
 
 class Roles(NamedTuple):
@@ -109,6 +114,7 @@ class Table:
     ignored: tuple[int, ...] = ()  # columns that are no features
     parents: Parents = field(default_factory=dict)
     groups: dict[str, list[int]] = field(default_factory=dict)  # one name for several columns
+    other_labels: tuple[str, ...] = ()  # variables like the labels, of which no option chose
     # By column: the names of its numbers, and the class that stands for none.
     label_names: dict[str, tuple[str, ...]] = field(default_factory=dict)
     unlabelled: dict[str, str] = field(default_factory=dict)
@@ -144,8 +150,8 @@ class Table:
         if not (self.layout and (name := next(odd, None))):
             return ""
         return (
-            f" If {quoted(name)} is data and the file has no header, set `header_row` "
-            "(--header-row) to 0; the columns are then column1, column2 and so on."
+            f" If {quoted(name)} is data and the file has no header, set "
+            f"{option('header_row', 0)}; the columns are then column1, column2 and so on."
         )
 
     def reread(self, options: Options) -> Text:
@@ -167,10 +173,12 @@ class Table:
 
     def quoted_name(self, index: int) -> str:
         """A column's name for a message."""
-        return quoted(self.columns[index].name)
+        return quoted_name(self.columns[index].name)
 
     def position(self, name: str) -> int | None:
         """The column of this name, in whichever way its accents are encoded."""
+        if name not in self.positions and len(self.groups.get(name, ())) == 1:
+            return self.groups[name][0]
         spellings = (name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD")))
         return next((self.positions[s] for s in spellings if s in self.positions), None)
 
@@ -188,8 +196,14 @@ class Table:
     def find(self, name: str, asked_by: str) -> int:
         """As ``position``, but a column that is not there is an error."""
         index = self.position(name)
+        if index is None and name in self.groups:
+            raise MlxError(
+                f"{self.path}: {asked_by} takes one column, but {name!r} stands for several. "
+                f"Name one of {listing(map(self.quoted_name, self.groups[name]))}."
+            )
         if index is None:
-            hint = suggestion(name, self.positions) or f" It has {listing(self.positions)}."
+            hint = suggestion(name, [*self.positions, *self.groups])
+            hint = hint or f" It has {listing(self.positions)}."
             hint += self.header_hint
             raise MlxError(f"{self.path} has no column {name!r}, which {asked_by} names.{hint}")
         return index

@@ -15,6 +15,7 @@ GAP_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"
 # These are missing values too, but only beside two different numbers or more.
 GAP_MARKS = frozenset({"-", "--", "---", "–", "—", ".", "..", "n.a.", "n.a", "missing", "#null!"})
 MAYBE_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
+_LONGEST_NAME = 600
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
 
 
@@ -64,6 +65,11 @@ def date_seconds(moment: datetime) -> float:
     return (moment.replace(tzinfo=None) - offset - EPOCH).total_seconds()
 
 
-def quoted(text: str, most: int = 60) -> str:
-    """Text from a file, short enough for a message."""
-    return repr(text if len(text) <= most else text[:most] + "…")
+def quoted(text: str, most: int = 80) -> str:
+    """Text from a file, short enough for a message. Long names tend to differ at their ends."""
+    return repr(text if len(text) <= most else f"{text[: most // 2]}…{text[-most // 2 :]}")
+
+
+def quoted_name(name: str) -> str:
+    """A column's name for a message. A survey's are whole questions, and may differ anywhere."""
+    return quoted(name, _LONGEST_NAME)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -10,20 +10,35 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx.base.arrays import Array
+from mlx.datasets.formats.cells.names import (
+    ColumnNames,
+    header_paths,
+    name_columns,
+    unsettled_repeat,
+    with_groups_spelt_out,
+)
+from mlx.datasets.formats.cells.subheaders import lists_options, looks_like_wording, qualtrics_rows
 from mlx.datasets.formats.cells.types import ColumnTyper, Typed, is_number, type_columns
 from mlx.datasets.formats.matrices import check_columns, check_dense_size
 from mlx.datasets.formats.table import Layout, Table
-from mlx.datasets.formats.words import commonest, quoted
+from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import Options
-from mlx.errors import MlxError, listing
+from mlx.errors import MlxError, listing, option
 
 SAMPLE_ROWS = 200
 _TOTAL = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
 _NUMBERED = re.compile(r"column\d+")
 _ID_NAME = re.compile(r"(.*[\W_])?id", re.IGNORECASE)
 _BLOCK_CELLS = 200_000
-NO_QUOTING = "If quotes are ordinary characters here, set `quoting` (--quoting) to none."
-_NAME_THE_HEADER = "Say which row has the column names with `header_row` (--header-row; 0 if none)."
+
+
+def no_quoting() -> str:
+    """Advice for a file in which a quote seems to be out of place."""
+    return f"If quotes are ordinary characters here, set {option('quoting', 'none')}."
+
+
+def _name_the_header() -> str:
+    return f"Say which row has the column names with {option('header_row')} (0 if none)."
 
 
 class Row(NamedTuple):
@@ -34,14 +49,35 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+class Merge(NamedTuple):
+    """Cells of a sheet that are merged into one: its lines from 1, and its places from 0."""
+
+    lines: range
+    places: range
+
+
+def _stripped(rows: Sequence[Row]) -> list[list[str]]:
+    return [[cell.strip() for cell in row.cells] for row in rows]
+
+
 class Grid:
     """Finds the header and gathers the cells. Only an Excel row may be shorter than its header."""
 
-    def __init__(self, path: Path, options: Options, separator: str = "", sheet: str = "") -> None:
+    def __init__(
+        self,
+        path: Path,
+        options: Options,
+        separator: str = "",
+        sheet: str = "",
+        merges: Sequence[Merge] = (),
+    ) -> None:
         self.path, self.options, self.separator, self.sheet = path, options, separator, sheet
+        self.merges = merges
         self.unit = "row" if sheet else "line"
         self.notices: list[str] = []
         self.has_header, self._header_was_found = True, False
+        self._subheader: tuple[str, ...] = ()
+        self._first_two_lines: list[int] = []
 
     def _where(self, line: int) -> str:
         return f"{self.path}, {self.unit} {line}"
@@ -61,19 +97,19 @@ class Grid:
                     blank_lines.add(row.first_line)
 
         header, records = self._header(filled(records))
+        check_columns(self.path, len(header.cells))
+        header, paths, records = self._with_subheaders(header, records)
         if self.options.training is not None:
             records = self._with_blank_rows(header, records, blank_lines)
-        names = [cell.strip() for cell in header.cells]
-        check_columns(self.path, len(names))
-        blocks, spans = self._cells(header, names, records)
-        columns = [np.concatenate([block[:, n] for block in blocks]) for n in range(len(names))]
+        blocks, spans = self._cells(header, paths, records)
+        columns = [np.concatenate([block[:, n] for block in blocks]) for n in range(len(paths))]
         del blocks
-        places = [n for n, name in enumerate(names) if name or (columns[n] != "").any()]
-        names, cells = [names[n] for n in places], [columns[n] for n in places]
+        places = [n for n, path in enumerate(paths) if path or (columns[n] != "").any()]
+        paths, cells = [paths[n] for n in places], [columns[n] for n in places]
         row_names = None
-        if not names[0] and len(set(cells[0].tolist())) == len(spans):
-            names[0], row_names = "row_name", 0
-        self._check_names(header, names, places)
+        if not paths[0] and len(set(cells[0].tolist())) == len(spans):
+            paths[0], row_names = ("row_name",), 0
+        names, groups, _ = self._names(header, paths, places)
         if _TOTAL.fullmatch(cells[0][-1]) and (cells[0] == cells[0][-1]).sum() == 1:
             self.notices.append(
                 f"{self._where(spans[-1, 0])}: {quoted(cells[0][-1])} looks like a row of totals, "
@@ -83,9 +119,10 @@ class Grid:
             ColumnTyper(name, column, lambda row: self._where(spans[row, 0]))
             for name, column in zip(names, cells, strict=True)
         ]
-        typed_columns, notices = type_columns(self.path, typers, self.options, self.separator)
+        options = with_groups_spelt_out(self.options, names, groups)
+        typed_columns, notices = type_columns(self.path, typers, options, self.separator)
         self.notices += notices
-        if self._header_was_found:
+        if self._header_was_found and not self._subheader:
             self._check_is_header(header, names, typed_columns)
         return Table(
             self.path,
@@ -96,7 +133,10 @@ class Grid:
             cells=cells,
             notices=self.notices,
             row_names=row_names,
-            layout=Layout(places, spans[:, 1], self.separator, self.sheet, self.has_header),
+            layout=Layout(
+                places, spans[:, 1], self.separator, self.sheet, self.has_header, self._subheader
+            ),
+            groups=groups,
         )
 
     def _with_blank_rows(
@@ -118,10 +158,8 @@ class Grid:
 
     def _header(self, records: Iterator[Row]) -> tuple[Row, Iterator[Row]]:
         """The row of column names, and the rows below it."""
-        if line := self.options.header_row:
-            header = next((record for record in records if record.first_line >= line), None)
-            if header is None or header.first_line != line:
-                raise self._error(line, "`header_row` points here, but no row starts here.")
+        if lines := self.options.header_rows:
+            header = self._row_at(lines[0], records)
             sample = list(islice(records, SAMPLE_ROWS))
             return self._over_row_names(header, sample), chain(sample, records)
         sample = list(islice(records, SAMPLE_ROWS))
@@ -146,13 +184,78 @@ class Grid:
             has_gap = sample[n + 1].first_line > sample[n].last_line + 1
             if has_gap and len(filled[n + 1]) >= most_filled:
                 start = n + 1
+        # A survey's row of questions may fill as few cells as a title does.
+        rows = _stripped(sample)
+        for n in range(start):
+            if lists_options(rows[n], rows[n + 1], rows[n + 2 :]):
+                start = n
+                break
         header, *below = sample[start:]
         if start:
             self.notices.append(
                 f"{self.path}: the column names are taken from {self.unit} {header.first_line}, "
-                "and what is above it is skipped (see `header_row`)."
+                f"and what is above it is skipped (see {option('header_row')})."
             )
         return self._over_row_names(header, below), chain(below, records)
+
+    def _row_at(self, line: int, records: Iterator[Row]) -> Row:
+        row = next((record for record in records if record.first_line >= line), None)
+        if row is None or row.first_line != line:
+            raise self._error(line, f"{option('header_row')} points here, but no row starts here.")
+        return row
+
+    def _with_subheaders(
+        self, header: Row, records: Iterator[Row]
+    ) -> tuple[Row, list[tuple[str, ...]], Iterator[Row]]:
+        """The header to its last line, the cells over each column, and the rows of data."""
+        stated = [self._row_at(line, records) for line in self.options.header_rows[1:]]
+        sample = list(islice(records, SAMPLE_ROWS))
+        [names], below = _stripped([header]), _stripped(sample)
+        n_found = qualtrics_rows(names, below) if self.has_header else 0
+        levels = [header, *stated]
+        if n_found:
+            self.notices.append(
+                f"{self.path}: the rows up to {self.unit} {sample[n_found - 1].last_line} are "
+                "Qualtrics' description of the columns, and are not read as data."
+            )
+        elif self._header_was_found and sample and self._is_second_level(header, sample):
+            n_found = 1
+            levels.append(sample[0])
+            self.notices.append(
+                f"{self.path}: the column names are taken from {self.unit}s {header.first_line} "
+                f"and {sample[0].first_line}."
+            )
+        self._first_two_lines = [row.first_line for row in (header, *sample[:1])]
+        if lower_rows := [*stated, *sample[:n_found]]:
+            self._subheader = tuple(_stripped(lower_rows)[-1])
+            header = header._replace(last_line=lower_rows[-1].last_line)
+        merged = {
+            (level, place)
+            for level, row in enumerate(levels)
+            for merge in self.merges
+            if row.first_line in merge.lines
+            for place in merge.places[1:]
+        }
+        paths = header_paths([row.cells for row in levels], merged)
+        return header, paths, chain(sample[n_found:], records)
+
+    def _is_second_level(self, header: Row, sample: list[Row]) -> bool:
+        """Whether the file shows that its next row belongs to the header. A doubt is refused."""
+        names, cells, *below = _stripped([header, *sample])
+        lines = [header.first_line, sample[0].first_line]
+        is_merged = any(
+            merge.lines[0] <= lines[0] < lines[1] == merge.lines[-1] for merge in self.merges
+        )
+        if is_merged or lists_options(names, cells, below):
+            return True
+        if cells != names and looks_like_wording(cells, below):
+            raise self._error(
+                lines[1],
+                "this looks like a second row of the header, such as the wording of questions. "
+                f"If it is, set {option('header_row', lines)}; if it is data, set "
+                f"{option('header_row', lines[0])}.",
+            )
+        return False
 
     def _lacks_header(self, sample: list[Row]) -> bool:
         """Whether the options say so: by `header_row`, or by naming only column1, column2…"""
@@ -198,11 +301,11 @@ class Grid:
         return header._replace(cells=["", *header.cells])
 
     def _cells(
-        self, header: Row, names: list[str], records: Iterator[Row]
+        self, header: Row, paths: list[tuple[str, ...]], records: Iterator[Row]
     ) -> tuple[list[Array], Array]:
         """The cells in blocks of rows, and each row's first and last line."""
-        width = len(names)
-        named = max(n for n, name in enumerate(names) if name) + 1
+        width = len(paths)
+        named = max(n for n, path in enumerate(paths) if path) + 1
         blocks: list[Array] = []
         spans: list[tuple[int, int]] = []
         while block := list(islice(records, _BLOCK_CELLS // width + 1)):
@@ -213,7 +316,7 @@ class Grid:
                     raise self._error(
                         first,
                         f"this repeats {self.unit} {header.first_line}, which was taken for the "
-                        f"column names. Remove it. Or: {_NAME_THE_HEADER}",
+                        f"column names. Remove it. Or: {_name_the_header()}",
                     )
                 spans.append((first, last))
             check_dense_size(self.path, len(spans), width)
@@ -232,28 +335,39 @@ class Grid:
             if too_many:
                 advice = f"Put a cell that holds {self.separator!r} in quotes."
             if last_line > line or any(self.separator in cell for cell in cells):
-                advice += f" A quoted cell runs over a separator or a line end. {NO_QUOTING}"
+                advice += f" A quoted cell runs over a separator or a line end. {no_quoting()}"
             raise self._error(
                 line,
                 f"found {len(cells)} cells under {named} column names. "
                 + ("Name every column." if self.sheet else advice)
-                + " If the names are in another row, set `header_row`.",
+                + f" If the names are in another row, set {option('header_row')}."
+                + self._two_rows_advice(),
             )
         cells[width:] = [""] * (width - len(cells))
 
-    def _check_names(self, header: Row, names: list[str], places: list[int]) -> None:
-        if "" in names:
+    def _two_rows_advice(self) -> str:
+        if self._subheader or not self.has_header:
+            return ""
+        both = option("header_row", self._first_two_lines)
+        return f" If the header has two rows, as a survey's may, set {both}."
+
+    def _names(self, header: Row, paths: list[tuple[str, ...]], places: list[int]) -> ColumnNames:
+        """Columns may share a name once it is beyond doubt that this row holds names."""
+        if () in paths:
             raise self._error(
                 header.first_line,
-                f"column {places[names.index('')] + 1} has values but no name. Name it. "
-                f"Or: {_NAME_THE_HEADER}",
+                f"column {places[paths.index(())] + 1} has values but no name. Name it."
+                f"{self._two_rows_advice()} Or: {_name_the_header()}",
             )
-        name, count = commonest(names)
-        if count > 1:
+        columns = name_columns(paths)
+        is_doubtful = self._header_was_found and not self._subheader
+        if is_doubtful and (fault := unsettled_repeat(columns, self.options)):
             raise self._error(
                 header.first_line,
-                f"{count} columns are named {quoted(name)}. Rename them. Or: {_NAME_THE_HEADER}",
+                f"{fault} To keep all, set {option('header_row', header.first_line)}."
+                f"{self._two_rows_advice()} Or: {_name_the_header()}",
             )
+        return columns
 
     def _check_is_header(self, header: Row, names: list[str], typed_columns: list[Typed]) -> None:
         """Refuse a header that looks like one more row of its columns."""
@@ -267,23 +381,26 @@ class Grid:
         if counts_up:
             self.notices.append(
                 f"{self.path}: {listing(numeric, 3)} are taken for column names. "
-                "If they are data, set `header_row` to 0."
+                f"If they are data, set {option('header_row', 0)}."
             )
-        columns = (typed.column for typed in typed_columns)
-        recurring = [column.name for column in columns if column.name in (column.categories or ())]
+        recurring = [
+            typed.column
+            for typed in typed_columns
+            if typed.column.name in (typed.column.categories or ())
+        ]
         if numeric:
             like_data = all(map(is_number, numeric)) and not counts_up
         else:
             like_data = len(recurring) == len(typed_columns)
-        # Free text never recurs. But a column "spam" may well hold "spam", so this is no error.
-        if recurring and not numeric:
+        # A column "spam" may well hold "spam", and a survey's option holds nothing but its name.
+        among_others = [column.name for column in recurring if len(column.categories or ()) > 1]
+        if among_others and not numeric and self.options.named_columns.isdisjoint(names):
             self.notices.append(
-                f"{self.path}: {quoted(recurring[0])} is taken for a column's name, but is also "
-                "one of its values. If the file has no header, set `header_row` (--header-row) "
-                "to 0."
+                f"{self.path}: the name of column {names.index(among_others[0]) + 1} is also one "
+                f"of its values. If the file has no header, set {option('header_row', 0)}."
             )
         if like_data:
             raise self._error(
                 header.first_line,
-                f"this looks like data ({listing(names, 4)}), not names. {_NAME_THE_HEADER}",
+                f"this looks like data ({listing(names, 4)}), not names. {_name_the_header()}",
             )

@@ -1,43 +1,39 @@
 """Excel workbooks, through openpyxl."""
 
 import io
-import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import iterparse
 
-from mlx.datasets.formats.cells.grid import SAMPLE_ROWS, Grid, Row
+from mlx.datasets.formats.cells.grid import SAMPLE_ROWS, Grid, Merge, Row
 from mlx.datasets.formats.cells.values import cell_text
+from mlx.datasets.formats.excel.escapes import unescaped
 from mlx.datasets.formats.excel.references import LAST_ROW
+from mlx.datasets.formats.excel.sheet_xml import merged_ranges, pieces, refuse_uncalculated
 from mlx.datasets.formats.matrices import check_dense_size
 from mlx.datasets.formats.storage import too_large
 from mlx.datasets.formats.table import Table
 from mlx.datasets.options import Options
-from mlx.errors import MlxError, listing, suggestion
+from mlx.errors import MlxError, listing, option, suggestion
 from mlx.runtime import limits
 
 _HEAD_BYTES = 1 << 20  # in which a part would declare its entities
-_PIECE_BYTES, _OVERLAP_BYTES = 1 << 22, 10_000
-_MERGED = re.compile(rb'<mergeCell ref="([A-Z]+(\d+):[A-Z]+(\d+))"')
-_UNCOMPUTED = re.compile(
-    rb'<c r="([A-Z]+\d+)"(?![^>]*t="str")[^>]*><f[^>]*(?:/>|>[^<]*</f>)(?:<v ?/>|<v></v>)?</c>'
-)
 
 
 @contextmanager
-def opened(path: Path, content: bytes, **settings: bool) -> Iterator[Any]:
-    """The workbook. Whatever goes wrong in openpyxl while it is in use becomes one message."""
-    import openpyxl
-
+def opened(path: Path, content: bytes) -> Iterator[Any]:
+    """The workbook's values. Whatever goes wrong in openpyxl meanwhile becomes one message."""
     try:
         with warnings.catch_warnings(action="ignore"):
             _check_archive(path, content)
-            yield openpyxl.load_workbook(io.BytesIO(content), **settings)
+            yield _load_workbook(content)
     except (MlxError, MemoryError):
         raise
     except Exception as error:  # openpyxl raises nearly any type on a damaged file.
@@ -45,6 +41,27 @@ def opened(path: Path, content: bytes, **settings: bool) -> Iterator[Any]:
             f"{path} is damaged, or is not an .xlsx workbook ({error}). "
             "Save it again as .xlsx or CSV."
         ) from error
+
+
+def _load_workbook(content: bytes) -> Any:
+    from openpyxl.cell.text import Text
+    from openpyxl.reader.excel import ExcelReader
+    from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+
+    class Reader(ExcelReader):
+        def read_strings(self) -> None:
+            """openpyxl's own undoes one escape, so that a typed _x000D_ would pass for a return."""
+            if (part := self.package.find(SHARED_STRINGS)) is None:
+                return
+            with self.archive.open(part.PartName[1:]) as file:
+                for _, node in iterparse(file):
+                    if node.tag == f"{{{SHEET_MAIN_NS}}}si":
+                        self.shared_strings.append(Text.from_tree(node).content)
+                        node.clear()
+
+    reader = Reader(io.BytesIO(content), read_only=True, data_only=True)
+    reader.read()
+    return reader.wb
 
 
 def sheet_parts(content: bytes) -> tuple[Any, dict[str, str]]:
@@ -74,7 +91,7 @@ def _sheet_rows(path: Path, sheet: Any, decimal: str | None = None) -> Iterator[
         if number > LAST_ROW:
             raise MlxError(f"{path} is damaged: it has rows beyond the end of a sheet.")
         check_dense_size(path, number, len(values))
-        cells = [cell_text(value, decimal) for value in values]
+        cells = [unescaped(cell_text(value, decimal)) for value in values]
         if any(map(str.strip, cells)):
             yield Row(number, number, cells)
 
@@ -92,7 +109,7 @@ def _choose_sheet(path: Path, book: Any, choice: str | int | None) -> Any:
         if len(tables) > 1:
             raise MlxError(
                 f"{path} has a table on several sheets: {listing(s.title for s in tables)}. "
-                "Choose one with `sheet` (--sheet)."
+                f"Choose one with {option('sheet')}."
             )
         return (tables or shown)[0]
     by_name = {str(n): sheet for n, sheet in enumerate(sheets.values(), 1)} | sheets
@@ -102,41 +119,42 @@ def _choose_sheet(path: Path, book: Any, choice: str | int | None) -> Any:
     return by_name[str(choice)]
 
 
-def _merged_rows(path: Path, content: bytes, title: str) -> dict[int, str]:
-    """The ranges that merge several rows, by their last row.
-
-    A formula that a script wrote is refused, since it has no value yet and would pass for a blank.
-    """
-    reader, part_of = sheet_parts(content)
-    with reader.archive.open(part_of[title]) as file:
-        tail, merged = b"", dict[int, str]()
-        while piece := file.read(_PIECE_BYTES):
-            if b"<f" in piece and (formula := _UNCOMPUTED.search(tail + piece)):
-                raise MlxError(
-                    f"{path}: the formula in {formula[1].decode()} has never been calculated. "
-                    "Open the workbook in a spreadsheet program and save it."
-                )
-            for cells, first, last in _MERGED.findall(tail + piece):
-                if first != last:
-                    merged[int(last)] = cells.decode()
-            tail = piece[-_OVERLAP_BYTES:]
-    return merged
+def _filled_down(rows: Iterator[Row], merges: list[Merge]) -> Iterator[Row]:
+    """Cells that are merged over several rows hold their value for each, as Excel shows it."""
+    starting_at = defaultdict(list)
+    for merge in merges:
+        starting_at[merge.lines[0]].append(merge)
+    reaching: list[tuple[Merge, str]] = []
+    for row in rows:
+        line, cells = row.first_line, row.cells
+        reaching = [(merge, value) for merge, value in reaching if line in merge.lines]
+        for merge, value in reaching:
+            place = merge.places[0]
+            cells.extend([""] * (place + 1 - len(cells)))
+            cells[place] = cells[place] or value
+        for merge in starting_at.get(line, ()):
+            reaching += [(merge, value) for value in cells[merge.places[0] :][:1]]
+        yield row
 
 
 def read_excel(path: Path, content: bytes, options: Options) -> Table:
     """Every column of one sheet."""
     if options.decimal is None and "," in options.remembered("decimals", {}).values():
         options = replace(options, decimal=",")  # so that a true 3.125 does not pass for 3125
-    with opened(path, content, read_only=True, data_only=True) as book:
+    with opened(path, content) as book:
         sheet = _choose_sheet(path, book, options.sheet)
-        merged = _merged_rows(path, content, sheet.title)
-        rows = _sheet_rows(path, sheet, options.decimal)
-        table = Grid(path, options, sheet=sheet.title).table(rows)
-    if among_rows := [
-        cells for last, cells in merged.items() if table.lines[0] < last <= table.lines[-1]
-    ]:
+        reader, part_of = sheet_parts(content)
+        workbook = reader.archive.read(reader.parser.workbook_part_name)
+        with reader.archive.open(part_of[sheet.title]) as part:
+            refuse_uncalculated(path, workbook, pieces(part))
+        with reader.archive.open(part_of[sheet.title]) as part:
+            merges = merged_ranges(pieces(part))
+        rows = _filled_down(_sheet_rows(path, sheet, options.decimal), merges)
+        table = Grid(path, options, sheet=sheet.title, merges=merges).table(rows)
+    tall = [merge.lines for merge in merges if len(merge.lines) > 1]
+    if among_rows := [lines[0] for lines in tall if table.lines[0] < lines[-1] <= table.lines[-1]]:
         table.notices.append(
-            f"{path}: merged cells hold their value in their first row only, and are blank in the "
-            f"others: {listing(among_rows)}. If it is meant for each row, unmerge and fill them."
+            f"{path}: cells that are merged over several rows, first at row {min(among_rows)}, "
+            "give their value to each of those rows."
         )
     return table

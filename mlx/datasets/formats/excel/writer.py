@@ -13,6 +13,7 @@ from xml.parsers import expat
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from mlx.base.arrays import Array
+from mlx.datasets.formats.excel.escapes import escaped
 from mlx.datasets.formats.excel.reader import opened, sheet_parts
 from mlx.datasets.formats.excel.references import Deletion, local_name
 from mlx.datasets.formats.storage import read_bytes, unpacked_name
@@ -49,7 +50,7 @@ def rewrite_excel(table: Table, options: Options, keep: Array, changes: NewCells
         for row, cells in changes.items()
         if keep[row]
     }
-    with opened(table.path, content, read_only=True):
+    with opened(table.path, content):
         reader, sheets = sheet_parts(content)
         parts = {name: reader.archive.read(name) for name in reader.archive.namelist()}
         types = {part.PartName[1:]: part.ContentType for part in reader.package.Override}
@@ -190,7 +191,7 @@ def _set(cell: Element, text: str) -> None:
     elif text:
         cell.set("t", "inlineStr")
         string = SubElement(cell, f"{prefix}is")
-        SubElement(string, f"{prefix}t", {"xml:space": "preserve"}).text = text
+        SubElement(string, f"{prefix}t", {"xml:space": "preserve"}).text = escaped(text)
 
 
 def _unshare_formulas(sheet: Element) -> None:
