@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.errors import MlxError
+from mlx.errors import MlxError, option
 from mlx.runtime import limits
 
 
@@ -63,7 +63,7 @@ def check_dense_size(path: Path, rows: int, columns: int, noun: str = "columns")
     if rows * columns > limits.DENSE_CELLS:
         advice = {
             "columns": "Use fewer rows, or sparse ARFF.",
-            "labels": "List each row's labels in one column of `tags`, or use LIBSVM's format.",
+            "labels": f"List each row's labels in one column, for {option('tags')}, or use LIBSVM.",
         }.get(noun, f"Use fewer {noun}.")
         raise MlxError(
             f"{path}: {rows:,} rows × {columns:,} {noun} is beyond the limit of "

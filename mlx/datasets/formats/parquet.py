@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.datasets.formats.cells.values import empty_table, not_a_column, table_of_values, value_like
+from mlx.datasets.formats.huggingface import class_names
+from mlx.datasets.formats.matrices import check_dense_size
 from mlx.datasets.formats.storage import read_bytes, too_large
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.formats.words import quoted
@@ -118,36 +120,28 @@ def _text_bytes(array: Any) -> int:
     return _text_bytes(array.values) if types.is_nested(array.type) else 0
 
 
-def _class_names(features: Any, prefix: str = "") -> Iterator[tuple[str, tuple[str, ...]]]:
-    """The names that Hugging Face keeps for the numbers of a ClassLabel, or of a list of them."""
-    for column, feature in features.items():
-        inner = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        if isinstance(inner, dict) and inner.get("_type") == "ClassLabel":
-            yield prefix + column, tuple(map(str, inner["names"]))
-        elif isinstance(inner, dict) and "_type" not in inner:
-            yield from _class_names(inner, f"{prefix}{column}.")
-
-
 def read_parquet(path: Path, content: bytes, options: Options) -> Table:
     """Every column. An index that pandas saved is set aside."""
     with _opened(path, content) as file:
-        metadata = file.metadata
-        _check_size(path, content, metadata)
-        table = empty_table(path, np.arange(1, metadata.num_rows + 1), len(file.schema_arrow))
-        stored = _stored(file)
-        named = zip(stored.column_names, stored.columns, strict=True)
-        leaves = list(_leaves(named, options.named_columns))
-        names = [name for name, _, _ in leaves]
-        columns = [_values(column) for _, _, column in leaves]
-        by_pandas = stored.schema.pandas_metadata or {}
+        _check_size(path, content, file.metadata)
+        check_dense_size(path, file.metadata.num_rows, len(file.schema_arrow))
+        return table_of_arrow(_stored(file), path, options)
+
+
+def table_of_arrow(stored: Any, path: Path, options: Options) -> Table:
+    """Every column of an Arrow table, with what pandas and Hugging Face have noted in it."""
+    table = empty_table(path, np.arange(1, stored.num_rows + 1), stored.num_columns)
+    named = zip(stored.column_names, stored.columns, strict=True)
+    leaves = list(_leaves(named, options.named_columns))
+    names = [name for name, _, _ in leaves]
+    columns = [_values(column) for _, _, column in leaves]
+    by_pandas = stored.schema.pandas_metadata or {}
     described = by_pandas.get("columns", ())
     categorical = {c.get("name") for c in described if c.get("pandas_type") == "categorical"}
     table_of_values(table, names, columns, options, categorical)
     numbered = {name for name, _, column in leaves if "int" in str(column.type)}
-    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        features = json.loads(stored.schema.metadata[b"huggingface"])["info"]["features"]
-        classes = dict(_class_names(features))
-        table.label_names = {name: classes[name] for name in classes if name in numbered}
+    classes = class_names(stored.schema.metadata)
+    table.label_names = {name: classes[name] for name in classes if name in numbered}
     table.unlabelled = dict.fromkeys(table.label_names, "-1")
     indices = by_pandas.get("index_columns", ())
     index = [n for n in table.positions if n in indices and n not in options.named_columns]

@@ -10,7 +10,7 @@ from mlx.base.arrays import Array
 from mlx.datasets.formats.storage import data_text, read_bytes, unpacked_name
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.options import Options
-from mlx.errors import MlxError
+from mlx.errors import MlxError, option
 
 
 class FileFormat(NamedTuple):
@@ -46,8 +46,8 @@ _LIBSVM_START = (
     rb"\A(?:[ \t]*+(?:#.*+|[-+\d., \t]*+)\n)*+[ \t]*+(?:[-+\d.,]++[ \t]++)*+(?:qid:\d+[ \t]+)?"
     rb"\d+:[-+]?[\d.]+(?:[eE][-+]?\d+)?(?:\s|\Z)"
 )
-_FASTTEXT_LINE = rb"(?m)^__label__[^\s,]+[ \t]|[ \t]__label__[^\s,]+[ \t]*$"
-_FASTTEXT_START = rb"(?:\xef\xbb\xbf)?__label__.*\n__label__"
+_FASTTEXT_LINE = rb"(?m)^\"?__label__[^\s,]+[ \t]|[ \t]__label__[^\s,]+[ \t]*$"
+_FASTTEXT_START = rb'(?:\xef\xbb\xbf)?(?:(?:__label__.*|"__label__(?:[^"]|"")*+"\r?)(?:\n|\Z)){2}'
 FORMATS = {
     "Excel": FileFormat(
         (".xlsx", ".xlsm"),
@@ -96,7 +96,7 @@ SUFFIXES = {
 }
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as .xlsx or CSV.",
-    b"<?xml": "XML. Name the data file instead; an XML file of labels goes in `labels`.",
+    b"<?xml": "XML. Name the data file instead; an XML file of labels goes in {labels}.",
 }
 
 
@@ -104,7 +104,7 @@ def _format_of(path: Path, content: bytes, options: Options) -> str:
     suffix = unpacked_name(path).suffix.lower()
     for start, description in _OTHER_FORMATS.items():
         if content.startswith(start):
-            raise MlxError(f"{path} is {description}")
+            raise MlxError(f"{path} is {description.format(labels=option('labels'))}")
     if not content or content.isspace():
         raise MlxError(f"{path} is empty.")
     for name in ("Excel", "Parquet"):  # Nothing else starts as these do.

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mlx.base.hierarchy import Parents
-from mlx.datasets.formats.arff.clus import declared_parents
+from mlx.datasets.formats.arff.clus import declared_parents, with_empty_sets
 from mlx.datasets.formats.arff.rows import RowReader
-from mlx.datasets.formats.arff.syntax import BadLine, Token, strptime_format, tokens
+from mlx.datasets.formats.arff.syntax import BadLine, Token, quote, strptime_format, tokens
 from mlx.datasets.formats.matrices import check_columns
 from mlx.datasets.formats.table import Column, Roles, Table
 from mlx.datasets.formats.words import commonest, quoted
@@ -24,6 +24,11 @@ _RANGE = re.compile(r"([\[(][^\[\]()]*[\])])?")  # which may follow a numeric ty
 # Nearly every line of a wide file's header is one of these.
 _PLAIN_ATTRIBUTE = re.compile(
     r"@attribute ([^ \t,{}%'\"]+) (?:numeric|(\{0, ?1\})) *", re.IGNORECASE | re.ASCII
+)
+# Clus allows a bare % inside a name, where in Weka a comment would start.
+_NAME_WITH_PERCENT = re.compile(
+    r"""(?i)^(\s*@attribute\s+)([^\s'"{}%]*+%[^\s{}]*+)(?=\s*\{|\s+(?:"""
+    r"numeric|real|integer|string|date|hierarchical)\b)"
 )
 SPLIT_NUMBER = re.compile(r"(?<![^\s:])-split-number\s+(\d{1,12})")
 
@@ -74,6 +79,7 @@ def read_arff(path: Path, content: str, options: Options) -> Table:
         _set_keel_roles(table, header.keel)
     for index, parents in header.parents.items():
         table.parents = parents
+        table.columns[index] = with_empty_sets(table.columns[index], parents)
         table.own_roles = Roles("tags", [index], "the hierarchical attribute")
     if reader.saw_weights:
         table.notices.append(f"{path} gives its rows weights, which mlx does not use.")
@@ -119,7 +125,7 @@ def _read_header(path: Path, lines: list[str]) -> Header:
         try:
             if plain := _PLAIN_ATTRIBUTE.fullmatch(line):
                 column = Column(plain[1], "nominal", ("0", "1")) if plain[2] else Column(plain[1])
-            elif not (parts := tokens(line)):
+            elif not (parts := tokens(line := _with_quoted_name(line))):
                 continue
             elif (keyword := parts[0].text.lower()) == "@relation":
                 relation = " ".join(token.text for token in parts[1:])
@@ -157,6 +163,10 @@ def _read_header(path: Path, lines: list[str]) -> Header:
         columns.append(column)
         check_columns(path, len(columns))
     raise MlxError(f"{path} has no @data line. It is cut short, or it is not an ARFF file.")
+
+
+def _with_quoted_name(line: str) -> str:
+    return _NAME_WITH_PERCENT.sub(lambda match: f"{match[1]}{quote(match[2])} ", line)
 
 
 def _date_pattern(line: str, parts: list[Token]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from mlx.base.arrays import Array, is_sparse
 from mlx.datasets.dataset import Dataset
+from mlx.datasets.formats.arff.clus import as_written
 from mlx.datasets.formats.arff.reader import SPLIT_NUMBER
 from mlx.datasets.formats.arff.rows import row_cells
 from mlx.datasets.formats.arff.syntax import quote, tokens
@@ -136,6 +137,8 @@ def rewrite_arff(table: Table, options: Options, keep: Array, changes: NewCells)
 
 
 def _arff_row(line: str, changes: dict[int, str], table: Table) -> str:
+    if table.parents:
+        changes = {index: as_written(cell, table.parents) for index, cell in changes.items()}
     cells, _ = row_cells(line, table.columns)
     parts = tokens(line)
     if parts[0].kind != "{":
