@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx.base.arrays import Array, Matrix, dense
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.columns.label_columns import TICKS, truth_of
 from mlx.datasets.columns.label_names import as_number
@@ -19,26 +19,26 @@ _OPPOSITE = {"true": "false", "yes": "no", "y": "n", "t": "f"}
 _OPPOSITE |= {off: on for on, off in _OPPOSITE.items()}
 
 
-def changed_cells(loaded: Loaded, Y: Array, known: Array | None = None) -> NewCells:
+def changed_cells(loaded: Loaded, Y: Matrix, known: Array | None = None) -> NewCells:
     """The cells to write, by their row in the whole file, so that it has the labels ``Y``.
 
     ``known`` marks the unknown cells that now have a value. The other unknown cells stay so.
     """
     table, dataset = loaded.whole, loaded.dataset
-    differs = (Y != dataset.Y).reshape(len(Y), -1)
+    differs = (Y != dataset.Y).reshape(len(dataset), -1)
     if known is not None and dataset.unknown is not None:
-        differs |= known & dataset.unknown
-    rows = np.flatnonzero(differs.any(axis=1)).tolist()
+        differs = dense(differs) | (known & dataset.unknown)
+    rows = np.flatnonzero(differs.sum(axis=1)).tolist()
     if loaded.roles.kind == "class":
         [index] = loaded.roles.columns
         changes = {int(loaded.rows[row]): {index: loaded.labels.spelt[Y[row]]} for row in rows}
     elif loaded.roles.kind == "labels":
-        changes = _label_cells(loaded, rows, Y, differs)
+        changes = _label_cells(loaded, rows, dense(Y), dense(differs))
     else:
         writer, changes = _TagWriter(loaded), {}
         for row in rows:
             try:
-                changes |= writer.cells(row, Y[row], differs[row])
+                changes |= writer.cells(row, _set_in(Y, row), _set_in(differs, row))
             except UnclearCell as error:
                 raise MlxError(
                     f"{loaded.table.where(row)}: cannot relabel the row, since {error} Remove it "
@@ -53,6 +53,11 @@ def changed_cells(loaded: Loaded, Y: Array, known: Array | None = None) -> NewCe
                     f"declare the value {quoted(value)}. Declare it, or remove the row instead."
                 )
     return changes
+
+
+def _set_in(matrix: Matrix, row: int) -> list[int]:
+    """The labels that are not zero in a row of a dense or a sparse matrix."""
+    return sorted(matrix[row : row + 1].nonzero()[1].tolist())
 
 
 def _label_cells(loaded: Loaded, rows: list[int], Y: Array, differs: Array) -> NewCells:
@@ -91,25 +96,32 @@ class _TagWriter:
         self.loaded, self.tagged, table = loaded, loaded.labels.tagged, loaded.whole
         columns = loaded.roles.columns
         self.old = {n: table.cells[n] if table.cells else table.text(n) for n in columns}
+        self.known_tags = set(loaded.labels.spelt)
         self.first_rows = layouts.first_rows_of_items(table, loaded.options)
         self.is_yes_or_no = layouts.asks_yes_or_no(table, columns[0])
         # Where a blank would be unknown, an empty list says that the row has no tag.
         has_meaning = loaded.options.blank_labels in ("unlabelled", "unknown")
         self.no_tags = "[]" if has_meaning or table.cells is None else ""
 
-    def cells(self, row: int, labels: Array, differs: Array) -> NewCells:
+    def _as_label(self, tag: str) -> str:
+        """A cell may have 3.0 for the label 3."""
+        is_respelt = tag not in self.known_tags and as_number(tag) in self.known_tags
+        return as_number(tag) if is_respelt else tag
+
+    def cells(self, row: int, labels: list[int], differs: list[int]) -> NewCells:
         """The cells that give a row these labels. Tags too rare to count as labels stay."""
         if self.is_yes_or_no:
             raise UnclearCell("it holds an answer about one tag.")
         spelt, syntax = self.loaded.labels.spelt, self.tagged.syntax
-        is_on = dict(zip(spelt, labels.tolist(), strict=True))
-        changed = [spelt[n] for n in np.flatnonzero(differs)]
+        wanted = [spelt[n] for n in labels]
+        changed = [spelt[n] for n in differs]
         cell = self.tagged.cells[self.tagged.codes[row]]
-        old = [as_number(t) if t not in is_on and as_number(t) in is_on else t for t in cell.tags]
-        tags = [tag for tag in old if is_on.get(tag, True)]
-        tags += [tag for tag, on in is_on.items() if on and tag not in tags]
+        old = map(self._as_label, cell.tags)
+        tags = [tag for tag in old if tag in wanted or tag not in self.known_tags]
+        tags += [tag for tag in wanted if tag not in tags]
         unknown = self.loaded.dataset.unknown
-        if unknown is not None and not cell.states and unknown[row].all() and not differs.all():
+        was_unknown = unknown is not None and not cell.states and unknown[row].all()
+        if was_unknown and len(differs) < len(spelt):
             raise UnclearCell("a list of tags cannot say that the other labels are still unknown.")
         first = int(self.loaded.rows[row])
         rows = np.flatnonzero(self.first_rows == first) if self.loaded.options.item else [first]
@@ -124,7 +136,7 @@ class _TagWriter:
         changes: NewCells = {}
         for place, (n, index) in enumerate(places):
             if place < len(tags):
-                text = syntax.write([tags[place]], self.old[index][n], list(is_on))
+                text = syntax.write([tags[place]], self.old[index][n], spelt)
             else:
                 text = "" if place else self.no_tags
             changes.setdefault(n, {})[index] = text

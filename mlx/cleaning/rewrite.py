@@ -4,15 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx.base.arrays import Array, Matrix
 from mlx.cleaning.relabel import changed_cells
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.formats.arff.writer import xml_path
 from mlx.datasets.formats.mulan_xml import read_hierarchy, xml_text
 from mlx.datasets.formats.registry import FORMATS, SUFFIXES
 from mlx.datasets.formats.storage import pack, read_bytes, unpacked_name
+from mlx.datasets.formats.table import NewCells
 from mlx.datasets.tags import layouts
-from mlx.errors import MlxError, listing, warn
+from mlx.errors import MlxError, listing, note
 
 
 def check_format(loaded: Loaded, output: Path) -> None:
@@ -40,13 +41,21 @@ def label_file(loaded: Loaded, output: Path) -> dict[Path, bytes]:
 
 
 def rewritten(
-    loaded: Loaded, keep: Array, Y: Array, output: Path, known: Array | None = None
+    loaded: Loaded, keep: Array, Y: Matrix, output: Path, known: Array | None = None
 ) -> bytes:
     """The file with only the rows of the mask ``keep``, and with the labels ``Y``.
 
     ``known`` marks the unknown cells that are to be written.
     """
     rewrite = FORMATS[loaded.table.format or "ARFF"].rewrite
+    kept, changes = edited_cells(loaded, keep, Y, known)
+    return pack(output, rewrite(loaded.whole, loaded.options, kept, changes))
+
+
+def edited_cells(
+    loaded: Loaded, keep: Array, Y: Matrix, known: Array | None = None
+) -> tuple[Array, NewCells]:
+    """As ``rewritten``, but gives a mask of the whole table's rows that stay, and its new cells."""
     changes = changed_cells(loaded, _with_parents(loaded, keep, Y), known)
     # Rows that are not labelled yet are not in the dataset, and stay as they are.
     kept = np.ones(len(loaded.whole), dtype=bool)
@@ -56,10 +65,10 @@ def rewritten(
     for row, cells in changes.items():
         if first_rows[row] != row and not any(cells.values()):  # An item has lost a tag.
             kept[row] = False
-    return pack(output, rewrite(loaded.whole, loaded.options, kept, changes))
+    return kept, changes
 
 
-def _with_parents(loaded: Loaded, keep: Array, Y: Array) -> Array:
+def _with_parents(loaded: Loaded, keep: Array, Y: Matrix) -> Matrix:
     """MULAN refuses a row that has a label but not the one above it in the XML file."""
     if loaded.dataset.hierarchy:
         return loaded.dataset.hierarchy.lifted(Y)
@@ -74,5 +83,5 @@ def _with_parents(loaded: Loaded, keep: Array, Y: Array) -> Array:
             if (old[:, place_of[child]] <= old[:, parent]).all():
                 lifted[:, parent] |= Y[:, place_of[child]]
     if added := [name for name, n in place_of.items() if (lifted[keep, n] != Y[keep, n]).any()]:
-        warn(f"Rows with a label under {listing(added)} in {loaded.roles.source} get that one too.")
+        note(f"Rows with a label under {listing(added)} in {loaded.roles.source} get that one too.")
     return lifted
