@@ -170,6 +170,8 @@ class KernelRidge:
     cholesky_rows : int, default=CHOLESKY_ROWS
     copies : array of shape (rows,), optional
         Rows with the same number are left out together.
+    landmarks : array or CSR array of shape (landmarks, features), optional
+        Asks for the low-rank form on these points, so that the fitted model holds no others.
 
     References
     ----------
@@ -188,6 +190,7 @@ class KernelRidge:
         penalty: float | None = None,
         cholesky_rows: int = CHOLESKY_ROWS,
         copies: Array | None = None,
+        landmarks: Matrix | None = None,
     ) -> None:
         n_rows = points.shape[0]
         self._copies = [] if copies is None else sets_of_copies(copies)
@@ -196,7 +199,7 @@ class KernelRidge:
         dtype = np.float64 if penalty and n_rows <= _FEW_ROWS else self._standardizer.dtype
         points = self._centres = self._standardizer.transform(points).astype(dtype)
         self._inverse_factor = self._to_centres = None
-        if penalty and n_rows <= cholesky_rows:
+        if landmarks is None and penalty and n_rows <= cholesky_rows:
             gram = _gram(points, kernel, dtype)
             report_progress("comparing rows", 0.5)
             gram[np.diag_indices(n_rows)] += penalty
@@ -205,7 +208,10 @@ class KernelRidge:
             self._inverse_factor = invert(factor, lower=True, overwrite_c=True)[0]
             report_progress("comparing rows", 1)
             return
-        if n_rows <= EXACT_ROWS:
+        if landmarks is not None:
+            self._centres = self._standardizer.transform(landmarks).astype(dtype)
+            values, self._basis, self._to_centres = _nystrom(points, self._centres, kernel)
+        elif n_rows <= EXACT_ROWS:
             values, self._basis = _decompose(_gram(points, kernel), 0)
         else:
             count = min(_LANDMARKS, n_rows // 4, max(_BASIS_CELLS // n_rows, 100))

@@ -14,7 +14,7 @@ from mlx.base.parameters import BOOLEAN, SEED
 from mlx.base.rows import Rows
 from mlx.base.targets import top_label
 from mlx.classifiers.auto.calibration import Calibration, blend_weights
-from mlx.classifiers.auto.members import WITHOUT_ROWS, Member, members_for
+from mlx.classifiers.auto.members import Member, members_for, members_without_rows
 from mlx.classifiers.base import ProbabilityClassifier
 from mlx.classifiers.decision import METRIC_NAME, decision_for
 from mlx.classifiers.views import FEATURE_GROUPS, ViewMaker, Views
@@ -49,7 +49,8 @@ class AutoClassifier(ProbabilityClassifier):
     nominal, random_state
         As for :class:`MLkNN`.
     keep_rows : bool, default=True
-        False uses only the linear SVM and the trees, which keep no training row.
+        False uses only members that keep no training row: the linear SVM, the trees, and ridges
+        on the centres of three rows each.
 
     Attributes
     ----------
@@ -112,9 +113,10 @@ class AutoClassifier(ProbabilityClassifier):
         folds = InnerFolds.for_method(rows, seed)
         # The settings of SVM-S share their learned bandwidths.
         with caching(Cache(100 * 2**20)):
-            members = members_for(views, labels, multilabel, seed)
-            if not self.keep_rows:
-                members = {name: members[name] for name in members if name in WITHOUT_ROWS}
+            if self.keep_rows:
+                members = members_for(views, labels, multilabel, seed)
+            else:
+                members = members_without_rows(views, labels, seed)
             estimates = self._validate(members, views, folds)
             scored_labels = labels[folds.scored]
             weights = blend_weights(estimates, scored_labels)

@@ -7,7 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from mlx.base.arrays import Array, Matrix, dense, is_sparse, unit_rows
+from mlx.base.copies import joined_groups
 from mlx.classifiers.auto.calibration import MarginScale
+from mlx.classifiers.auto.centres import averaging_matrix, distinct_rows
 from mlx.classifiers.auto.forest import PlainForest
 from mlx.classifiers.svm_s import SVMS
 from mlx.classifiers.views import Views
@@ -33,8 +35,8 @@ _PRIOR_VOTE = 0.02
 # The search for C takes a step only if that brings the loss under this share of the best.
 _FIRST_C, _C_RANGE, _WORTHWHILE_LOSS = 0.2, (0.01, 20), 0.995
 _SVM_ROWS, _SVM_CLASSES = 4000, 50
-# The members that predict without the training rows.
-WITHOUT_ROWS = ("linear SVM", "trees")
+# With fewer different rows, some fold would have next to no centre.
+_ROWS_FOR_CENTRES = 30
 # Rows have a length of about 1, so weights rounded to this move a margin by about 0.005.
 _WEIGHT_STEP = 1 / 64
 # The bandwidth, C and gamma_factor.
@@ -58,10 +60,11 @@ class Member:
             self.fit(views.take(train), labels[train])
             return self.predict(views.take(test)).astype(np.float32)
 
+        def free() -> Array | None:
+            return self.fit_with_free_scores(views, labels, folds.splitter.copies)
+
         self._is_final = True
-        return in_row_order(
-            out_of_sample(folds, fit_and_score, lambda: self.fit_with_free_scores(views, labels))
-        )
+        return in_row_order(out_of_sample(folds, fit_and_score, free, free_skips_copies=True))
 
     def finish(self, views: Views, labels: Array) -> None:
         """Learn from all rows, unless ``validate`` has done so."""
@@ -69,15 +72,16 @@ class Member:
             self.fit(views, labels)
 
     def compact(self) -> None:
-        """Turn what it has learned into small, plain arrays. Only those WITHOUT_ROWS can."""
-        raise NotImplementedError
+        """Turn what it has learned into small, plain arrays, for a model without rows."""
 
     def fit(self, views: Views, labels: Array) -> None:
         """Learn from these rows."""
-        self.fit_with_free_scores(views, labels)
+        self.fit_with_free_scores(views, labels, None)
 
-    def fit_with_free_scores(self, views: Views, labels: Array) -> Array | None:
-        """Learn from these rows, and return their leave-one-out or out-of-bag scores."""
+    def fit_with_free_scores(
+        self, views: Views, labels: Array, copies: Array | None
+    ) -> Array | None:
+        """Learn from these rows, and return the scores that each gets without it and its copies."""
         return None
 
     def predict(self, views: Views) -> Array:
@@ -106,24 +110,47 @@ class ScaledMember(Member):
         return self._scale.transform(self._svm.predict(views))
 
 
-def _penalty(points: Matrix, labels: Array, seed: int) -> float:
+def _penalty(points: Matrix, labels: Array, seed: int, copies: Array | None) -> float:
     """The best penalty on a sample. It stands for the noise, so more rows change it little."""
     rows = np.random.default_rng(seed).permutation(len(labels))[:_PENALTY_ROWS]
-    return KernelRidge(points[rows], False, seed, kernel="laplacian").fit(labels[rows])[2]
+    copies = None if copies is None else copies[rows]
+    ridge = KernelRidge(points[rows], False, seed, kernel="laplacian", copies=copies)
+    return ridge.fit(labels[rows])[2]
 
 
 class RidgeMember(Member):
     """Kernel ridge regression on one of the views, validated by leave-one-out."""
 
-    def fit_with_free_scores(self, views: Views, labels: Array) -> Array:
+    def _ridge(self, views: Views, labels: Array, copies: Array | None) -> KernelRidge:
         points = getattr(views, self._view)
-        penalty = _penalty(points, labels, self._seed)
-        ridge = KernelRidge(points, False, self._seed, kernel="laplacian", penalty=penalty)
-        scores, self._model, _ = ridge.fit(labels)
+        penalty = _penalty(points, labels, self._seed, copies)
+        return KernelRidge(
+            points, False, self._seed, kernel="laplacian", penalty=penalty, copies=copies
+        )
+
+    def fit_with_free_scores(self, views: Views, labels: Array, copies: Array | None) -> Array:
+        scores, self._model, _ = self._ridge(views, labels, copies).fit(labels)
         return scores
 
     def predict(self, views: Views) -> Array:
         return self._model.predict(getattr(views, self._view))
+
+
+def _grouped_view(views: Views) -> Matrix:
+    """What the rows of a centre are similar and different in."""
+    return views.embedding if views.embedding.shape[1] else views.numbers
+
+
+class CentresMember(RidgeMember):
+    """The ridge with its kernel at the centres of a few rows each, and at no row."""
+
+    def _ridge(self, views: Views, labels: Array, copies: Array | None) -> KernelRidge:
+        points = getattr(views, self._view)
+        # All views get the same groups, since overlapping means could be solved for the rows.
+        centres = averaging_matrix(_grouped_view(views), self._seed) @ points
+        if not centres.shape[0]:
+            centres = np.zeros((1, points.shape[1]))
+        return KernelRidge(points, False, self._seed, copies=copies, landmarks=centres)
 
 
 class WeightedRidgeMember(Member):
@@ -149,12 +176,16 @@ class WeightedRidgeMember(Member):
 class NeighborsMember(Member):
     """The label shares among the nearest rows, the nearer ones counting more."""
 
-    def fit_with_free_scores(self, views: Views, labels: Array) -> Array:
+    def fit_with_free_scores(self, views: Views, labels: Array, copies: Array | None) -> Array:
         points, ranks = getattr(views, self._view), tie_ranks(len(labels), "random", self._seed)
         self._index = NeighborIndex(points, "cosine" if is_sparse(points) else "euclidean", ranks)
-        self._labels, self._k = labels, min(_NEIGHBORS, max(len(labels) - 1, 1))
-        # A fold of one row can be learned from, but has no other row to score it.
-        return self._shares(self._index.leave_one_out(self._k)) if len(labels) > 1 else labels
+        self._labels = labels
+        n_others = len(labels) - (1 if copies is None else int(np.bincount(copies).max()))
+        self._k = min(_NEIGHBORS, max(n_others, 1))
+        if not n_others:
+            # A fold of one row can be learned from, but has no other row to score it.
+            return labels
+        return self._shares(self._index.leave_one_out(self._k, copies=copies))
 
     def _shares(self, neighbors: Neighbors) -> Array:
         beyond = neighbors.distances - neighbors.distances[:, :1]
@@ -173,58 +204,66 @@ class RareTermsMember(Member):
     A term of at most 100 rows links a row to few others, so the work is linear in the rows.
     """
 
-    def fit_with_free_scores(self, views: Views, labels: Array) -> Array:
+    def fit_with_free_scores(self, views: Views, labels: Array, copies: Array | None) -> Array:
         rows = np.bincount(views.terms.indices, minlength=views.terms.shape[1])
         most = np.clip(_RARE_SHARE * len(labels), *_RARE_ROWS)
         self._rare = np.flatnonzero((rows > 1) & (rows <= most))
         points = self._points(views)
         self._by_term, self._labels = points.T.tocsr(), sparse.csr_array(labels, dtype=float)
-        return self._shares(points, leave_out=True)
+        return self._shares(points, np.arange(len(labels)) if copies is None else copies)
 
     def _points(self, views: Views) -> Matrix:
         return unit_rows(views.terms[:, self._rare])
 
-    def _shares(self, points: Matrix, leave_out: bool) -> Array:
+    def _shares(self, points: Matrix, copies: Array | None = None) -> Array:
+        """``copies`` is for the training rows, which get no vote from their own number."""
         prior, blocks = self._labels.mean(axis=0), []
         for rows in row_blocks(points.shape[0], 1, cells=1000):
             weights = points[rows] @ self._by_term
             weights.data **= 2
-            if leave_out:
+            if copies is not None:
                 own = np.repeat(np.r_[rows], np.diff(weights.indptr))
-                weights.data[weights.indices == own] = 0
+                weights.data[copies[weights.indices] == copies[own]] = 0
             votes = (weights @ self._labels).toarray() + _PRIOR_VOTE * prior
             blocks.append(votes / (weights.sum(axis=1)[:, None] + _PRIOR_VOTE))
         return np.vstack(blocks)
 
     def predict(self, views: Views) -> Array:
-        return self._shares(self._points(views), leave_out=False)
+        return self._shares(self._points(views))
 
 
 class TreesMember(Member):
     """Extremely randomised trees on bootstrap samples, validated out of bag."""
 
+    _forest: PlainForest | None = None
+
     def _points(self, views: Views) -> Array:
         return dense(getattr(views, self._view).astype(np.float32))
 
-    def fit_with_free_scores(self, views: Views, labels: Array) -> Array:
+    def fit_with_free_scores(self, views: Views, labels: Array, copies: Array | None) -> Array:
         from sklearn.tree import ExtraTreeRegressor
 
         points, (n_rows, n_labels) = self._points(views), labels.shape
+        # A row and its copies are in or out of a tree's bag together, and one stands for them.
+        set_of_row = np.arange(n_rows) if copies is None else joined_groups(copies)
+        by_set, sizes = np.argsort(set_of_row, kind="stable"), np.bincount(set_of_row)
+        n_sets = len(sizes)
         # A tree holds a number for each node and label, so large data gives smaller samples.
-        n_drawn = min(n_rows, CHOLESKY_ROWS, _TREE_CELLS // n_labels)
+        n_drawn = min(n_sets, CHOLESKY_ROWS, _TREE_CELLS // n_labels)
         n_tried = min(max(int(_TRIED_SHARE * points.shape[1]), 1), _MOST_TRIED)
 
         def grow(number: int) -> tuple[Any, Array]:
             rng = np.random.default_rng([self._seed, number])
-            rows, times = np.unique(rng.integers(n_rows, size=n_drawn), return_counts=True)
+            sets, times = np.unique(rng.integers(n_sets, size=n_drawn), return_counts=True)
+            rows = by_set[(sizes.cumsum() - sizes + number % sizes)[sets]]
             tree = ExtraTreeRegressor(
                 max_features=n_tried, min_samples_leaf=2, random_state=rng.integers(2**31)
             )
-            return tree.fit(points[rows], labels[rows], sample_weight=times), rows
+            return tree.fit(points[rows], labels[rows], sample_weight=times), sets
 
         self._trees, totals, counts = [], np.zeros(labels.shape), np.zeros((n_rows, 1))
-        for tree, rows in map_blocks(grow, range(_TREES)):
-            unseen = np.setdiff1d(np.arange(n_rows), rows, assume_unique=True)
+        for tree, sets in map_blocks(grow, range(_TREES)):
+            unseen = np.flatnonzero(~np.isin(set_of_row, sets))
             totals[unseen] += tree.predict(points[unseen], check_input=False).reshape(-1, n_labels)
             counts[unseen] += 1
             self._trees.append(tree)
@@ -232,11 +271,12 @@ class TreesMember(Member):
         return totals / np.maximum(counts, 1)
 
     def compact(self) -> None:
-        self._forest, self._trees = PlainForest(self._trees), []
+        self._forest = PlainForest(self._trees)
+        del self._trees
 
     def predict(self, views: Views) -> Array:
         points = self._points(views)
-        if not self._trees:
+        if self._forest is not None:
             return self._forest.predict(points)
         total = sum(tree.predict(points, check_input=False) for tree in self._trees)
         return np.reshape(total, (len(points), -1)) / len(self._trees)
@@ -305,13 +345,12 @@ class LinearMember(Member):
         self._weights = np.round(self._weights / _WEIGHT_STEP) * _WEIGHT_STEP + 0
 
     def predict(self, views: Views) -> Array:
-        if len(views) > 1:
-            weights = self._weights.astype(float)
-            return views.all @ weights[:-1] + weights[-1]
-        # One row uses few of the terms' weights.
-        terms, others = views.terms, self._weights[views.terms.shape[1] :]
-        margins = np.hstack([views.numbers, views.embedding]) @ others[:-1] + others[-1]
-        return margins + terms.data @ self._weights[terms.indices]
+        points = views.all
+        if is_sparse(points):
+            # A few texts use few of the terms, and only those weights need double precision.
+            used = np.flatnonzero(np.bincount(points.indices, minlength=points.shape[1]))
+            return points[:, used] @ self._weights[used].astype(float) + self._weights[-1]
+        return points @ self._weights[:-1].astype(float) + self._weights[-1]
 
 
 class SymbolicMember(Member):
@@ -329,6 +368,30 @@ class SymbolicMember(Member):
 
     def predict(self, views: Views) -> Array:
         return self._svm.predict_and_score(views.table.values)[1]
+
+
+def _trees_for(views: Views, n_labels: int, seed: int) -> dict[str, Member]:
+    if n_labels > _TREE_LABELS:
+        return {}
+    n_terms = views.terms.shape[1]
+    is_table = n_terms <= _FREE_TEXT_TERMS and not views.embedding.shape[1]
+    if is_table and len(views) * n_terms <= _DENSE_CELLS:
+        return {"trees": TreesMember(seed, "all")}
+    return {"trees": TreesMember(seed, "numbers")} if views.numbers.shape[1] else {}
+
+
+def members_without_rows(views: Views, labels: Array, seed: int) -> dict[str, Member]:
+    """The members that suit these rows and predict without them, by name."""
+    members: dict[str, Member] = {"linear SVM": ScaledMember(LinearMember(seed))}
+    # No centre is made of terms: that of three texts would list their words.
+    if len(distinct_rows(_grouped_view(views))) >= _ROWS_FOR_CENTRES:
+        if views.embedding.shape[1]:
+            members["ridge on centres"] = CentresMember(seed, "embedding")
+        elif not views.terms.shape[1]:
+            members["ridge on centres"] = CentresMember(seed, "numbers")
+            if not views.table.nominal.all():
+                members["ridge on centres of ranks"] = CentresMember(seed, "ranks")
+    return members | _trees_for(views, labels.shape[1], seed)
 
 
 def members_for(views: Views, labels: Array, multilabel: bool, seed: int) -> dict[str, Member]:
@@ -350,12 +413,8 @@ def members_for(views: Views, labels: Array, multilabel: bool, seed: int) -> dic
         members["neighbours"] = NeighborsMember(seed, "embedding" if has_embedding else "all")
     if is_free_text:
         members["rare terms"] = RareTermsMember(seed)
+    members |= _trees_for(views, n_labels, seed)
     is_table = not is_free_text and not has_embedding
-    if n_labels <= _TREE_LABELS:
-        if is_table and n_rows * n_terms <= _DENSE_CELLS:
-            members["trees"] = TreesMember(seed, "all")
-        elif n_numbers:
-            members["trees"] = TreesMember(seed, "numbers")
     if is_table and not multilabel and views.table.nominal.any() and n_labels <= _SVM_CLASSES:
         for bandwidth, C, factor in _SVM_SETTINGS:
             svm = SymbolicMember(seed, bandwidth, C, factor)
