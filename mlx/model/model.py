@@ -12,6 +12,7 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from mlx.base.abilities import abilities_of
 from mlx.base.arrays import Array, dense, is_sparse
 from mlx.base.delegation import DelegatingClassifier
 from mlx.base.estimator import Estimator, configured, our_estimators
@@ -75,6 +76,8 @@ class Model(DelegatingClassifier):
         Seeds the inner folds.
     keep_rows : bool, default=True
         False learns only what can be saved with no training row, text or feature vector.
+    unknown_as_off : bool, default=False
+        Learn unknown label cells as off, where they would be guessed. It serves as a baseline.
 
     Attributes
     ----------
@@ -95,7 +98,12 @@ class Model(DelegatingClassifier):
     (2, 5)
     """
 
-    rules: ClassVar = {**Thresholded.rules, "scale": SCALE | UNSET, "keep_rows": BOOLEAN}
+    rules: ClassVar = {
+        **Thresholded.rules,
+        "scale": SCALE | UNSET,
+        "keep_rows": BOOLEAN,
+        "unknown_as_off": BOOLEAN,
+    }
 
     classifier: Any
     editor: Any = None
@@ -107,6 +115,7 @@ class Model(DelegatingClassifier):
     scale: str | None = None
     random_state: int | None = 0
     keep_rows: bool = True
+    unknown_as_off: bool = False
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from a ``Dataset``, or from features and labels as any classifier takes them."""
@@ -138,8 +147,16 @@ class Model(DelegatingClassifier):
 
     def fit_features(self, data: Dataset) -> Self:
         """The second half of ``fit``. A study corrupts the rows between the two."""
-        truth = data.gold if getattr(self.editor, "reads_truth", False) else None
-        rows = Rows(data.X, data.Y, data.unknown, data.splitter, truth)
+        rows = Rows(
+            data.X,
+            data.Y,
+            data.unknown,
+            data.splitter,
+            truth=data.gold if abilities_of(self.editor).reads_truth else None,
+            votes=data.votes,
+            hierarchy=data.hierarchy,
+            unknown_as_off=self.unknown_as_off,
+        )
         with sharing(), naming_features(data.feature_names):
             start = perf_counter()
             self.best_params_ = self._tune(data, rows)
@@ -160,7 +177,7 @@ class Model(DelegatingClassifier):
         stages = own.classifier
         if own.editor is not None:
             stages = EditedClassifier(own.editor, own.classifier)
-        if data.nominal.any():
+        if data.nominal.any() or data.unknown is not None:
             stages = _adapted(stages, self.random_state)
         supplied: dict[str, Any] = {"nominal": data.nominal}
         if not self.keep_rows:
@@ -268,7 +285,7 @@ class Model(DelegatingClassifier):
             fitted["classifier_"] = copy(self.classifier_).set_params(metric="accuracy")
             params["metric"] = "accuracy"
         chosen = self.best_params_
-        reads_truth = getattr(self.editor, "reads_truth", False)
+        reads_truth = abilities_of(self.editor).reads_truth
         if reads_truth and self.keep_rows:
             # The verified labels are not kept, so a new fit takes the labels that came of them.
             repaired = fitted["editor_"].trusted(Rows(data.X, data.Y))

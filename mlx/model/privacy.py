@@ -1,5 +1,6 @@
 """What a model without rows may hold, and what keeps a row's cells out of it."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,28 @@ from mlx.preprocessing.text import SHARING_TEXTS
 
 _FEW_CATEGORIES = 10
 _UNNAMED = "(rare category "
+_MAIL_ADDRESS = r"(?<![\w.+%'-])[\w.+%'-]++@[\w-]+(?:\.[\w-]+)*"
+_WEB_ADDRESS = r"(?:https?://|www\.)[!-~]+"
+_IP_ADDRESS = r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}"
+# Six digits in a row, or seven in groups, with any letters around them, as in an IBAN.
+_LONG_NUMBER = r"(?<![a-z\d])[a-z\d]*?(?:\d(?:[ ()./\xa0-]{0,3}\d){6,}|\d{6,})[a-z\d]*"
+_CONTACT = re.compile(
+    "|".join([_MAIL_ADDRESS, _WEB_ADDRESS, _IP_ADDRESS, _LONG_NUMBER]), re.IGNORECASE
+)
+_MAY_HAVE_CONTACT = re.compile(r"[@\d]|://|www\.", re.IGNORECASE)
+# Categories such as 10000-19999, 2019/2020, over 100000 and (0.25-0.333333] name nobody.
+_BOUND = r"\d{1,4}(?:00[01]|999)|\d{1,2}00|(?:19|20)\d\d|\d{1,3}\.\d+|0"
+_BAND = re.compile(rf"[^\d@]*(?:{_BOUND})(?:[^\d@.]+(?:{_BOUND}))?[^\d@]*")
+
+
+def without_contacts(text: str) -> str:
+    """The text less its e-mail, web and IP addresses, and its long numbers."""
+    return _CONTACT.sub(" ", text) if _MAY_HAVE_CONTACT.search(text) else text
+
+
+def has_contact(text: str) -> bool:
+    """Whether a word or a category holds an address or a long number, such as a telephone's."""
+    return without_contacts(text) != text and not _BAND.fullmatch(text)
 
 
 def without_rare_categories(data: Dataset) -> Dataset:
