@@ -33,7 +33,9 @@ def decode(
         encoding = "utf-8-sig"
     # The first that fits is taken. Tables are not prose, so looking like prose must not count.
     candidates = ["utf_32", "utf_16", *(() if encoding else ("utf_8", legacy))]
-    matches = from_bytes(content, cp_isolation=candidates, threshold=math.inf)
+    matches = from_bytes(
+        content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
+    )
     fitting = {codecs.lookup(name) for match in matches for name in match.could_be_from_charset}
     try:
         used = next((n for n in candidates if codecs.lookup(n) in fitting), encoding or "utf_8")
