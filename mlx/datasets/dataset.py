@@ -9,7 +9,7 @@ import numpy as np
 from mlx.base.arrays import Array, Matrix, dense
 from mlx.base.folds import Splitter
 from mlx.base.hierarchy import Hierarchy, Parents
-from mlx.errors import MlxError, listing, warn
+from mlx.errors import MlxError, listing, option, warn
 from mlx.runtime.fingerprint import fingerprint
 
 if TYPE_CHECKING:
@@ -181,6 +181,11 @@ class Dataset:
         train, test = np.split(np.arange(len(self)), [self.n_train])
         if (copies := self.splitter.copies) is not None:
             train = train[~np.isin(copies[train], copies[test])]
+        if not len(train):
+            raise MlxError(
+                f"Every training row of {self.name} is a copy of a test row. Check which files "
+                f"are given, or use folds. To go on all the same, use {option('accept', 'copies')}."
+            )
         return train, test
 
     def train_test(self) -> tuple[Self, Self]:

@@ -1,4 +1,4 @@
-"""A dataset's statistics, and what in it would spoil an experiment."""
+"""A dataset's statistics."""
 
 import re
 from collections.abc import Iterator
@@ -109,26 +109,6 @@ def row_keys(dataset: Dataset) -> list[tuple[Any, ...]]:
     return list(zip(keys, *(dataset.aside[name] for name in dataset.text), strict=True))
 
 
-def split_items_notice(dataset: Dataset) -> str:
-    """Point out tags that seem to have a row each: no row has two, and equal rows differ."""
-    labels = dataset.label_matrix
-    n_tags = labels.sum(axis=1)
-    if n_tags.max() > 1:
-        return ""
-    tags_of: dict[tuple[Any, ...], set[int]] = {}
-    for key, tag, count in zip(row_keys(dataset), labels.argmax(axis=1), n_tags, strict=True):
-        if count:
-            tags_of.setdefault(key, set()).add(tag)
-    repeats = sum(len(tags) - 1 for tags in tags_of.values())
-    if not repeats:
-        return ""
-    return (
-        f"{_count(repeats, 'row repeats', 'rows repeat')} an earlier row with another tag, and no "
-        "row has two tags. If the file has one row for each item and tag, name the column that "
-        "identifies an item with `item` (--item)."
-    )
-
-
 def _comparable(values: Array) -> Array:
     """One bit pattern for every NaN, and one for both zeros."""
     return np.where(np.isnan(values), np.nan, values + 0.0)
@@ -198,14 +178,6 @@ def _named_like_labels(dataset: Dataset) -> list[str]:
     return found
 
 
-def _zero_rows(dataset: Dataset) -> int:
-    # Code 0 is just the first category, unless that category is itself 0.
-    if dataset.text or any(f.categories and f.categories[0] != "0" for f in dataset.features):
-        return 0
-    X: Matrix = dataset.X
-    return int((np.diff(X.indptr) == 0).sum() if is_sparse(X) else (~X.any(axis=1)).sum())
-
-
 def _count(number: int, singular: str, plural: str) -> str:
     return f"1 {singular}" if number == 1 else f"{number:,} {plural}"
 
@@ -231,41 +203,6 @@ def column_concerns(dataset: Dataset) -> list[str]:
             "such a column with `gold` or `drop`."
         )
     return [f"{dataset.name}: {sentence}" for sentence in sentences]
-
-
-def concerns(dataset: Dataset) -> list[str]:
-    """What would spoil an experiment, one sentence or two each, starting with the data's name."""
-    sentences = []
-    if constant := constant_features(dataset):
-        subject = _count(len(constant), "feature is", "features are")
-        sentences.append(f"{subject} constant: {listing(constant, 4)}.")
-    if n_zero := _zero_rows(dataset):
-        subject = _count(n_zero, "row is", "rows are")
-        sentences.append(f"{subject} all zero, so no neighbour is nearer than another.")
-    counts, names = dataset.label_matrix.sum(axis=0), dataset.label_names
-    by_count = np.argsort(counts, kind="stable")
-    if rare := [f"{names[n]} ({counts[n]})" for n in by_count if counts[n] < RARE_LABEL_ROWS]:
-        forms = (
-            ("label has", "labels have") if dataset.multilabel else ("class has", "classes have")
-        )
-        sentences.append(
-            f"{_count(len(rare), *forms)} fewer than {RARE_LABEL_ROWS} rows, "
-            f"too few to learn or to score: {listing(rare, 4)}."
-        )
-    keys = row_keys(dataset)
-    if repeats := len(keys) - len(set(keys)):
-        sentences.append(
-            f"{_count(repeats, 'row repeats', 'rows repeat')} the features of an earlier row. "
-            "Such duplicates can fall on both sides of a fold."
-        )
-    if dataset.n_train is not None:
-        training = set(keys[: dataset.n_train])
-        if shared := sum(key in training for key in keys[dataset.n_train :]):
-            sentences.append(
-                f"{_count(shared, 'test row is', 'test rows are')} also among the training rows, "
-                "by their features, which flatters results on this split."
-            )
-    return column_concerns(dataset) + [f"{dataset.name}: {sentence}" for sentence in sentences]
 
 
 def by_feature(dataset: Dataset, bandwidths: list[float]) -> list[dict[str, Any]]:

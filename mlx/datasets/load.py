@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -10,11 +11,14 @@ from mlx.datasets.columns.assemble import Loaded, without_labels
 from mlx.datasets.columns.hierarchy import assemble_with_hierarchy
 from mlx.datasets.columns.label_texts import with_label_texts
 from mlx.datasets.columns.pairs import join
+from mlx.datasets.concerns.finding import Subject
+from mlx.datasets.concerns.settling import settled
+from mlx.datasets.concerns.table import accepted_names
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats import mulan_xml
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.formats.storage import no_such_file, user_path
-from mlx.datasets.formats.table import Table
+from mlx.datasets.formats.table import FRAME, Table
 from mlx.datasets.options import FilePath, Names, Options, as_names
 from mlx.errors import MlxError
 
@@ -127,7 +131,32 @@ def open_source(
     source: Source, options: Options, test: "Source | None" = None, split: bool = False
 ) -> Loaded:
     """As ``load``, but with what it takes to find the rows and labels in the file again."""
+    subject = settled(read_subject(source, options, test, split))
+    assert subject.loaded
+    return with_label_texts(subject.loaded._replace(dataset=subject.data, options=subject.options))
+
+
+def read_subject(
+    source: Source, options: Options, test: "Source | None" = None, split: bool = False
+) -> Subject:
+    """A source as it is read, before any of its concerns is settled."""
+    accepted_names(options.accept)
     entry = _catalogue_entry(source) if isinstance(source, str | os.PathLike) else None
+    loaded = _read(source, entry, test, split, options)
+    is_benchmark = entry is not None or catalog.are_benchmark_files(
+        [part.path if part.format != FRAME else None for part in loaded.whole.files]
+    )
+    read = partial(_read, source, entry, test, split)
+    return Subject(loaded.dataset, loaded.options, loaded, read, is_benchmark)
+
+
+def _read(
+    source: Source,
+    entry: catalog.Entry | None,
+    test: "Source | None",
+    split: bool,
+    options: Options,
+) -> Loaded:
     if entry is None:
         tables = [read_source(part, options) for part in (source, test) if part is not None]
         name = tables[0].name
@@ -151,7 +180,7 @@ def open_source(
         loaded = loaded.changed(label_source="the catalogue")
     if split and loaded.dataset.n_train is None:
         raise catalog.no_split(name)
-    return with_label_texts(loaded)
+    return loaded
 
 
 def input_files(source: Source, options: Options, test: "Source | None" = None) -> list[Path]:

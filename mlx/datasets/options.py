@@ -14,7 +14,7 @@ from os.path import expanduser
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
-from mlx.errors import MlxError, suggestion
+from mlx.errors import MlxError, option, suggestion
 
 FilePath: TypeAlias = str | PathLike[str]
 Names: TypeAlias = str | Sequence[str]
@@ -90,7 +90,7 @@ class Options:
     """The keywords of ``load`` that say how to read a file, and what its columns are for.
 
     ``training`` is set for new rows, which need no labels: it is the ``Dataset.reading`` of the
-    data that a model was fitted on.
+    data that a model was fitted on. ``spellings`` gives tags or classes the names they count as.
     """
 
     labels: FilePath | Sequence[str] | None = _option(
@@ -229,6 +229,7 @@ class Options:
         "The row with the column names, or several, as in 1,2; 0 if there is none.",
     )
     training: Mapping[str, Any] | None = None
+    spellings: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
@@ -269,35 +270,42 @@ class Options:
             for word in value if isinstance(value, list | tuple) else [value]:
                 if choices and word is not None and word not in choices:
                     allowed = f"{', '.join(choices[:-1])} or {choices[-1]}"
-                    raise MlxError(f"`{key}` must be {allowed} but is {word!r}.")
+                    raise MlxError(f"{option(key)} must be {allowed} but is {word!r}.")
 
     def _check_labels(self) -> None:
         if self.unknown_mark is not None and self.unknown_mark.strip() in ("", "1"):
             raise MlxError(
-                f"`unknown_mark` cannot be {self.unknown_mark!r}. Give a mark such as -1; for "
-                "blank cells, set `blank_labels` (--blank-labels) to unknown."
+                f"{option('unknown_mark')} cannot be {self.unknown_mark!r}. Give a mark such as "
+                f"-1; for blank cells, use {option('blank_labels', 'unknown')}."
             )
         if isinstance(self.target, tuple) and self.annotator != BY_COLUMNS:
             raise MlxError(
-                "`target` takes one column. For several, use `labels` or `tags`; if each is an "
-                "annotator's, set `annotator` to columns."
+                f"{option('target')} takes one column. For several, use {option('labels')} or "
+                f"{option('tags')}; if each is an annotator's, {option('annotator', BY_COLUMNS)}."
             )
-        if self.tags is None and self.question is not None:
-            raise MlxError("`question` is for tags. Name their column with `tags` (--tags).")
-        if self.tags is None and self.item is not None and self.annotator is None:
-            raise MlxError("`item` is for tags. Name their column with `tags` (--tags).")
+        for key in ("question", "item"):
+            if getattr(self, key) is not None and self.tags is None and self.annotator is None:
+                raise MlxError(
+                    f"{option(key)} is for tags. Name their column with {option('tags')}, or who "
+                    f"gave each answer with {option('annotator')}."
+                )
 
     def _check_text(self) -> None:
         counted = self.counted_in_text
         if not self.text and (self.embedding is not None or counted != ("words",)):
             key = "text_features" if self.embedding is None else "embedding"
-            raise MlxError(f"`{key}` is for free text. Name its columns with `text` (--text).")
+            raise MlxError(
+                f"{option(key)} is for free text. Name its columns with {option('text')}."
+            )
+        embedding = option("embedding")
         if self.embedding_prefix and self.embedding is None:
-            raise MlxError("`embedding_prefix` needs a model. Name it with `embedding`.")
+            raise MlxError(f"{option('embedding_prefix')} needs a model. Name it with {embedding}.")
         if self.embedding == "":
-            raise MlxError("`embedding` is empty. Give a model's name or folder, or leave it out.")
+            raise MlxError(f"{embedding} is empty. Give a model's name or folder, or leave it out.")
         if not counted and self.embedding is None:
-            raise MlxError("`text_features` is empty, which needs an `embedding` to learn from.")
+            raise MlxError(
+                f"{option('text_features')} is empty, which needs an {embedding} to learn from."
+            )
 
     def named_files(self, locate: Callable[[str], Path] = Path) -> dict[str, Path]:
         """The options that name a file or a folder, each with the path that ``locate`` gives."""
@@ -338,6 +346,10 @@ class Options:
         if isinstance(self.header_row, Sequence):
             return tuple(self.header_row)
         return (self.header_row,) if self.header_row else ()
+
+    def accepts(self, concern: str) -> bool:
+        """Whether the option ``accept`` lets this concern through."""
+        return concern in as_names(self.accept)
 
     @property
     def role_keys(self) -> list[str]:

@@ -8,11 +8,15 @@ from typing import Any
 
 import click
 
+from mlx.base.many_labels import are_many
 from mlx.cli.data_options import data_options
 from mlx.cli.options import refuse_options
-from mlx.cli.terminal import notice, plain
-from mlx.errors import MlxError
-from mlx.runtime.files import write_file
+from mlx.cli.terminal import plain
+from mlx.datasets.formats.storage import user_path
+from mlx.datasets.load import input_files, open_source
+from mlx.datasets.options import Options
+from mlx.errors import note
+from mlx.runtime.files import check_outputs, write_file
 
 _FOR_A_FILE = """\
 # A study of one file. Paths are relative to this config.
@@ -53,38 +57,37 @@ def command(path: Path, source: str | None, force: bool, **options: Any) -> None
     """
     if path.is_dir():
         path /= "study.yaml"
-    if path.exists() and not force:
-        raise MlxError(f"{path} exists. Give another name, or --force to replace it.")
+    given = Options.of(**options)
+    check_outputs([path], [] if source is None else input_files(source, given), force)
     if source is None:
         refuse_options(options, "describes a data file: name one with --from.")
         write_file(path, files("mlx.cli.commands").joinpath("starter.yaml").read_bytes())
-    elif path.exists() and Path(source).exists() and path.samefile(source):
-        raise MlxError(f"{path} is the data, and is never written over. Give another name.")
     else:
-        write_file(path, _config_for(source, options, path.resolve().parent))
+        write_file(path, _config_for(source, given, path.resolve().parent))
     click.echo(plain(f"Wrote {path}. Run it with: mlx run {shlex.quote(str(path))}"))
 
 
-def _config_for(source: str, options: dict[str, Any], home: Path) -> str:
+def _config_for(source: str, options: Options, home: Path) -> str:
     import yaml
 
-    from mlx.base.many_labels import are_many
     from mlx.cli.usual_features import usual_text_features
-    from mlx.datasets import load
-    from mlx.datasets.describe import column_concerns
 
-    data = load(source, **options)
-    for message in (*data.notices, *column_concerns(data)):
-        notice(message)
-    entry = {"path": source} | {k: v for k, v in options.items() if v is not None and v != []}
+    loaded = open_source(source, options)
+    data = loaded.dataset
+    for notice in data.notices:
+        note(notice)
+    # A config spells out how the file's concerns were mended. The catalogue has its own settings.
+    paths = {"path": user_path(source)} if user_path(source).exists() else {}
+    options = loaded.options if paths else options
+    entry: dict[str, Any] = {"path": source}
+    for key, value in options.given.items():
+        entry[key] = list(value) if isinstance(value, tuple) else value
+    for key, path in (paths | options.named_files()).items():
+        entry[key] = Path(os.path.relpath(path.resolve(), home)).as_posix()
     if data.text:
-        entry["text_features"] = options["text_features"]
-        if options["text_features"] is None:
-            entry["text_features"] = list(usual_text_features(data))
+        counted = data.text_features if data.chose_text_features else usual_text_features(data)
+        entry["text_features"] = list(counted)
         entry["distance"] = "cosine"
-    for key in ("path", "labels", "label_names", "hierarchy", "embedding"):
-        if isinstance(written := entry.get(key), str) and Path(written).exists():
-            entry[key] = Path(os.path.relpath(Path(written).resolve(), home)).as_posix()
     lines = yaml.safe_dump([entry], sort_keys=False, allow_unicode=True, default_flow_style=None)
     has_many = data.multilabel and are_many(len(data.label_names), len(data))
     return _FOR_A_FILE.format(

@@ -1,18 +1,18 @@
 """``mlx stats``."""
 
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
 import click
 
+from mlx.api.stats import VIEWS, Description, describe_sources
 from mlx.cli.data_options import data_options
 from mlx.cli.options import format_option
-from mlx.cli.terminal import decimals, notice, plain, print_records, print_table
-from mlx.errors import MlxError, listing
+from mlx.cli.terminal import decimals, plain, print_records, print_table
+from mlx.datasets.options import Options
+from mlx.errors import listing
 
-if TYPE_CHECKING:
-    from mlx.datasets import Dataset
-
-_DECIMALS = "decimals"
+_DECIMALS, _ROWS = "decimals", "rows"
 # For each view, the columns of the terminal's table: key, heading and number format.
 _COLUMNS = {
     None: [
@@ -44,15 +44,28 @@ _COLUMNS = {
         ("max", "max", ".4g"),
         ("lambda", "λ", ".3f"),
     ],
+    "concern": [
+        ("concern", "concern", ""),
+        ("column", "column", ""),
+        ("outcome", "outcome", ""),
+        ("rows", "rows", _ROWS),
+    ],
 }
 
 
 @click.command()
 @click.argument("datasets", nargs=-1, required=True, metavar="DATASET...")
 @format_option
-@click.option("--by", type=click.Choice(["label", "feature"]), help="One row for each of these.")
+@click.option("--by", type=click.Choice(VIEWS), help="One row for each of these.")
 @click.option("--test", metavar="FILE", help="The test file that goes with DATASET.")
 @click.option("--split", is_flag=True, help="Read a catalogue set as its standard split.")
+@click.option(
+    "--issues",
+    type=click.Path(path_type=Path),
+    metavar="FILE.csv",
+    help="Write the rows and columns of each concern, and near copies whose labels differ.",
+)
+@click.option("--force", is_flag=True, help="Replace that file if it exists.")
 @data_options
 def command(
     datasets: tuple[str, ...],
@@ -60,65 +73,53 @@ def command(
     by: str | None,
     test: str | None,
     split: bool,
+    issues: Path | None,
+    force: bool,
     **options: Any,
 ) -> None:
-    """Describe each DATASET, a path or a catalogue name, and warn of likely trouble.
+    """Describe each DATASET, a path or a catalogue name, and name its concerns.
 
     LCard is the mean number of labels a row, LDen that over the number of labels, and DL the
     number of distinct label sets. Unknown label cells are left out of these.
     """
-    from mlx.datasets import load
-    from mlx.datasets.describe import concerns
-
-    if test and len(datasets) > 1:
-        raise MlxError("--test goes with one DATASET, its training file.")
-    tables, sources, messages = [], [], []
-    for source in datasets:
-        dataset = load(source, test=test, split=split, **options)
-        tables.append(_rows(dataset, by))
-        target = "labels" if dataset.multilabel else "class"
-        sources.append(f"{dataset.name}: {target} from {dataset.label_source}")
-        if dataset.text:
-            sources[-1] += f"; text, which is not counted as features, in {listing(dataset.text)}"
-        messages += [(message, "Note") for message in dataset.notices]
-        messages += [(message, "Warning") for message in concerns(dataset)]
-
-    every_row = [row for table in tables for row in table]
+    descriptions = describe_sources(datasets, Options.of(**options), by, test, split, issues, force)
+    records = [record for description in descriptions for record in description.records]
     if form != "table":
-        print_records(every_row, form)
+        print_records(records, form)
     elif by is None:
-        _print(every_row, by)
-        click.echo("\n" + "\n".join(map(plain, sources)))
+        _print(records, by)
+        click.echo("\n" + "\n".join(plain(_title(description)) for description in descriptions))
     else:
-        for table, title in zip(tables, sources, strict=True):
-            _print(table, by, title)
+        for description in descriptions:
+            if description.records:
+                _print(description.records, by, _title(description))
+            else:
+                click.echo(plain(f"{description.data.name} has no {by}."))
             click.echo()
-    for message, kind in messages:
-        notice(message, kind)
+    for description in descriptions:
+        description.announce()
+    if issues:
+        click.echo(plain(f"Wrote {issues}."), err=form != "table")
 
 
-def _rows(dataset: "Dataset", by: str | None) -> list[dict[str, Any]]:
-    from mlx.datasets import describe
-
-    if by is None:
-        return [describe.describe(dataset)]
-    if by == "label":
-        return describe.by_label(dataset)
-    from mlx.preprocessing.matrix import FeatureMatrix
-    from mlx.preprocessing.smoothing import mse_bandwidth
-
-    table = FeatureMatrix(dataset.X, dataset.nominal)
-    bandwidths = mse_bandwidth(table).tolist() if table.nominal.any() else []
-    return describe.by_feature(dataset, bandwidths)
+def _title(description: Description) -> str:
+    data = description.data
+    title = f"{data.name}: {'labels' if data.multilabel else 'class'} from {data.label_source}"
+    if data.text:
+        title += f"; text, which is not counted as features, in {listing(data.text)}"
+    return title
 
 
 def _print(rows: list[dict[str, Any]], by: str | None, title: str = "") -> None:
-    columns = [column for column in _COLUMNS[by] if any(row[column[0]] is not None for row in rows)]
+    columns = [
+        column for column in _COLUMNS[by] if any(row.get(column[0]) is not None for row in rows)
+    ]
     if not any(row.get("unknown") for row in rows):
         columns = [column for column in columns if column[0] != "unknown"]
     print_table(
         [heading for _, heading, _ in columns],
         [[_cell(row[key], spec) for key, _, spec in columns] for row in rows],
+        left=len(columns) if by == "concern" else 1,
         title=title,
     )
 
@@ -126,4 +127,6 @@ def _print(rows: list[dict[str, Any]], by: str | None, title: str = "") -> None:
 def _cell(value: Any, spec: str) -> str:
     if value is None:
         return ""
+    if spec == _ROWS:
+        return listing(value.split(), 5)
     return decimals(value) if spec == _DECIMALS else format(value, spec)

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -98,6 +98,19 @@ def entries() -> dict[str, Entry]:
 def lookup(name: str) -> Entry | None:
     """The entry of this name in any case, if there is one."""
     return entries().get(name.lower())
+
+
+def are_benchmark_files(paths: Sequence[Path | None]) -> bool:
+    """Whether these are all files of one benchmark, byte for byte, wherever they are kept."""
+    files = [path for path in paths if path and path.is_file()]
+    return len(files) == len(paths) and any(
+        all(_is_one_of(path, entry.every_file) for path in files) for entry in entries().values()
+    )
+
+
+def _is_one_of(path: Path, files: Sequence[RemoteFile]) -> bool:
+    size = path.stat().st_size
+    return any(file.size == size and is_intact(path, file) for file in files)
 
 
 def local_path(file: RemoteFile) -> Path | None:

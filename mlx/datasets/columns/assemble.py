@@ -14,12 +14,13 @@ from mlx.datasets.columns.headerless import usual_length
 from mlx.datasets.columns.label_names import read_names, spelling_notice
 from mlx.datasets.columns.labels import Labels, read_labels
 from mlx.datasets.columns.roles import find_roles
+from mlx.datasets.columns.spellings import respelt_classes, respelt_tags
 from mlx.datasets.dataset import Dataset, Feature
-from mlx.datasets.describe import split_items_notice
 from mlx.datasets.formats.storage import unpacked_name
 from mlx.datasets.formats.table import Roles, Table, check_magnitude
 from mlx.datasets.options import LABEL_KEYS, Options, as_names
 from mlx.datasets.tags import layouts
+from mlx.datasets.tags.column import TagRows
 from mlx.datasets.tags.joined import several_values_notice
 from mlx.errors import MlxError
 
@@ -52,7 +53,7 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
     taken = unused.union(roles.columns, gold_columns)
     used = [index for index in range(len(whole.columns)) if index not in taken]
 
-    tagged = layouts.read_tags(whole, roles.columns, options) if roles.kind == "tags" else None
+    tagged = _tags(whole, roles.columns, options) if roles.kind == "tags" else None
     is_kept, about_rows = labelled_rows(whole, roles, options, tagged)
     if options.item is not None:
         first_rows = layouts.first_rows_of_items(whole, options)
@@ -61,11 +62,13 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
     rows, notices = np.flatnonzero(is_kept), notices + about_rows
     table = whole if is_kept.all() else whole.take(rows)
 
+    if roles.kind == "class":
+        table = respelt_classes(table, [*roles.columns, *gold_columns], options.spellings)
     refuse_unsettled(table, roles, options)
     labels = read_labels(table, roles, options, tagged.take(rows) if tagged else None)
     gold = None
     if gold_columns:
-        gold_tags = layouts.read_tags(whole, gold_columns, options).take(rows) if tagged else None
+        gold_tags = _tags(whole, gold_columns, options).take(rows) if tagged else None
         gold, labels = read_gold(table, roles, gold_columns, labels, options, gold_tags)
     if not used and not text:
         raise MlxError(f"{table.path} has no column left to learn from. Check `labels` and `drop`.")
@@ -79,7 +82,7 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
         table.n_train,
         aside={table.columns[index].name: table.text(index) for index in sorted(unused)},
         text=table.names(text),
-        notices=(*notices, *roles.doubts, *labels.notices),
+        notices=(*notices, *labels.notices),
         label_columns=table.names(roles.columns),
         label_source=roles.source,
         gold=gold,
@@ -91,11 +94,11 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
         unknown=labels.unknown,
         chose_text_features=options.text_features is not None,
     )
-    if tagged and options.item is None and (notice := split_items_notice(dataset)):
-        if not (options.hierarchy or table.parents):
-            notice += " If each row has one class, use `target` in place of `tags`."
-        dataset = replace(dataset, notices=(*dataset.notices, f"{table.path}: {notice}"))
     return Loaded(dataset, table, roles, options, labels, whole, rows)
+
+
+def _tags(table: Table, columns: list[int], options: Options) -> TagRows:
+    return respelt_tags(layouts.read_tags(table, columns, options), options.spellings)
 
 
 def _features(

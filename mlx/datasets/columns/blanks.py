@@ -5,18 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlx.base.arrays import Array
+from mlx.datasets.columns.totals import find_totals
 from mlx.datasets.formats.table import Roles, Table
 from mlx.datasets.formats.words import GAP_WORDS
 from mlx.datasets.options import Options
 from mlx.datasets.states import CellState, class_marks, marked_cells
 from mlx.datasets.tags.column import TagRows
 from mlx.datasets.tags.layouts import verdicts
-from mlx.errors import MlxError
+from mlx.errors import MlxError, option
 
-_SET_IT = "`blank_labels` (--blank-labels)"
-_OFF_OR_UNKNOWN = f"If a blank means no, set {_SET_IT} to off; if nobody knows, to unknown"
-BLANK_ADVICE = f"{_OFF_OR_UNKNOWN}; if such rows are not labelled yet, to unlabelled."
+BLANK_ADVICE = (
+    "If a blank means no, set `blank_labels` (--blank-labels) to off; if nobody knows, to "
+    "unknown; if such rows are not labelled yet, to unlabelled."
+)
 GOLD_ADVICE = "Fill it in or remove the row."
+
+
+def _off_or_unknown() -> str:
+    return f"If a blank means no, set {option('blank_labels')} to off; if nobody knows, to unknown"
+
+
+def blank_advice() -> str:
+    """How to say what a blank label means."""
+    return f"{_off_or_unknown()}; if such rows are not labelled yet, to unlabelled."
 
 
 def blank_cells(table: Table, index: int, kind: str, mark: str | None = None) -> Array:
@@ -57,11 +68,13 @@ def refuse_unsettled(table: Table, roles: Roles, options: Options) -> None:
     """Refuse a blank class, or ? for tags, unless an option says what it means."""
     if roles.kind == "class":
         blank = blank_cells(table, roles.columns[0], "class")
-        advice = f"Fill it in, or leave such rows out by setting {_SET_IT} to unlabelled."
+        advice = (
+            f"Fill it in, or leave such rows out by setting {option('blank_labels')} to unlabelled."
+        )
         refuse_blanks(table, roles.columns, "class", blank[:, None], advice)
     elif roles.kind == "tags" and options.blank_labels is None and options.unknown_mark != "?":
         unknown = np.column_stack([question_marks(table, index) for index in roles.columns])
-        refuse_blanks(table, roles.columns, "tags", unknown, BLANK_ADVICE)
+        refuse_blanks(table, roles.columns, "tags", unknown, blank_advice())
 
 
 def _without_labels(
@@ -90,13 +103,16 @@ def labelled_rows(
     """
     leaves_out = ("unlabelled", "unknown") if roles.kind == "class" else ("unlabelled",)
     skipped, blank = _without_labels(table, roles, options, tagged)
-    blank &= ~skipped & (options.blank_labels in leaves_out)
-    for part in np.split(skipped | blank, [table.n_train] if table.n_train else []):
+    is_total = np.zeros(len(table), dtype=bool)
+    if not options.accepts("totals"):
+        is_total[[row for row, is_sure in find_totals(table) if is_sure]] = True
+    blank &= ~skipped & ~is_total & (options.blank_labels in leaves_out)
+    for part in np.split(skipped | blank | is_total, [table.n_train] if table.n_train else []):
         if part.all():
             subject = "its training or its test part" if table.n_train else "it"
             if not blank.any():
                 raise MlxError(f"{table.path}: no row of {subject} is labelled.")
-            advice = "" if roles.kind == "class" else f" {_OFF_OR_UNKNOWN}."
+            advice = "" if roles.kind == "class" else f" {_off_or_unknown()}."
             raise MlxError(
                 f"{table.path}: every row of {subject} has a blank label, so none is left.{advice}"
             )
@@ -114,10 +130,10 @@ def labelled_rows(
         if partly := np.count_nonzero(blank & _has_known_label(table, roles, tagged)):
             notice += (
                 f", {partly:,} of them with only some labels blank. To learn from their other "
-                f"labels, set {_SET_IT} to unknown"
+                f"labels, set {option('blank_labels')} to unknown"
             )
         notices.append(f"{notice}. `mlx predict` can label them.")
-    return ~(skipped | blank), notices
+    return ~(skipped | blank | is_total), notices
 
 
 def _has_known_label(table: Table, roles: Roles, tagged: TagRows | None) -> Array:

@@ -30,22 +30,15 @@ def assemble_with_hierarchy(name: str, table: Table, options: Options) -> Loaded
         # A label counts as rare only once it has the rows of those under it.
         loaded = assemble(name, table, replace(options, min_label_count=None))
         return _under(loaded, _named_parents(loaded, options), options)
-    loaded = assemble(name, table, options)
-    xml = loaded.roles.xml
-    if xml and options.hierarchy is None and any(_xml_parents(xml).values()):
-        return _noting(
-            loaded,
-            f"{xml.name} nests its labels, but they are learned as if it did not. Set `hierarchy` "
-            "(--hierarchy) to true to predict no label without its ancestors, or else to false.",
-        )
-    return loaded
+    return assemble(name, table, options)
 
 
 def _noting(loaded: Loaded, *notices: str) -> Loaded:
     return loaded.changed(notices=(*loaded.dataset.notices, *notices))
 
 
-def _xml_parents(path: Path) -> Parents:
+def xml_parents(path: Path) -> Parents:
+    """The label right above each label of MULAN's XML file."""
     return {label: tuple(above[-1:]) for label, above in mulan_xml.read_hierarchy(path).items()}
 
 
@@ -94,7 +87,7 @@ def _named_parents(loaded: Loaded, options: Options) -> Parents:
     if path.suffix.lower() == ".xml":
         parents: Parents = {
             known.get(label, label): tuple(known.get(parent, parent) for parent in above)
-            for label, above in _xml_parents(path).items()
+            for label, above in xml_parents(path).items()
         }
     else:
         parents = read_parents(path, known)

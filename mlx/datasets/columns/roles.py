@@ -144,7 +144,7 @@ def _class_column(table: Table, unused: set[int]) -> Roles:
         )
     last = table.columns[used[-1]] if used else None
     if last and last.kind == "nominal":
-        doubts = (f"{doubt} For now {last.name!r} is the class.",) if doubt else ()
+        doubts = (doubt,) if doubt else ()
         return Roles("class", used[-1:], f"the last column, {last.name!r}", doubts=doubts)
     if doubt:
         raise MlxError(doubt)
