@@ -1,14 +1,12 @@
 """Downloading a catalogue file into the user's cache."""
 
 import hashlib
-import logging
 import os
-import sys
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from mlx.errors import MlxError
+from mlx.errors import MlxError, note
+from mlx.runtime.files import write_file
 
 _TIMEOUT_SECONDS = 30
 _BACKOFF_SECONDS = 1
@@ -42,12 +40,10 @@ def is_intact(path: Path, file: RemoteFile) -> bool:
         raise MlxError(f"Cannot read {path}: {error.strerror}.") from error
 
 
-def _fetch(file: RemoteFile, url: str, target: str, _: object) -> None:
-    """A downloader for pooch, whose own cannot tell a busy server from a missing file."""
+def _fetch(file: RemoteFile) -> bytes:
+    """The file's content, or enough of it to show that it is too long."""
     from requests import Session
     from requests.adapters import HTTPAdapter, Retry
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
     retry = Retry(
         total=3,
@@ -59,20 +55,16 @@ def _fetch(file: RemoteFile, url: str, target: str, _: object) -> None:
         raise_on_status=False,
         respect_retry_after_header=False,  # It may ask for hours.
     )
-    columns = "{task.description}", BarColumn(), DownloadColumn(), TimeRemainingColumn()
-    bar = Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    )
-    with bar, Session() as session, Path(target).open("wb") as out:
-        task = bar.add_task(Path(file.path).name, total=file.size)
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=retry))
-        with session.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
-            response.raise_for_status()
-            for chunk in response.iter_content(2**16):
-                bar.advance(task, out.write(chunk))
-                if out.tell() > file.size:
-                    raise ValueError("too much data")
+    with Session() as session:
+        session.mount(file.url, HTTPAdapter(max_retries=retry))
+        response = session.get(file.url, stream=True, timeout=_TIMEOUT_SECONDS)
+        response.raise_for_status()
+        content = bytearray()
+        for chunk in response.iter_content(2**16):
+            content += chunk
+            if len(content) > file.size:
+                break
+        return bytes(content)
 
 
 def _reason(error: Exception) -> str:
@@ -94,34 +86,25 @@ def _reason(error: Exception) -> str:
         return f"the connection timed out after {_TIMEOUT_SECONDS} seconds"
     if isinstance(error, exceptions.ChunkedEncodingError):
         return "the transfer was cut short"
-    if isinstance(error, exceptions.RequestException):
-        return "there is no connection to the server"
-    if isinstance(error, OSError):
-        return f"the cache cannot be written ({error.strerror})"
-    return "what came has the wrong SHA-256 checksum"
+    return "there is no connection to the server"
 
 
 def download(file: RemoteFile) -> Path:
     """Fetch and verify a file. One that fails leaves nothing in the cache."""
-    import pooch
-
     path = cache_folder() / file.path
-    new_folders = [folder for folder in path.parents if not folder.exists()]
-    print(f"Downloading {file.path} ({file.size / 1e6:.1f} MB)", file=sys.stderr)
-    logger = pooch.get_logger()
-    level = logger.level
-    logger.setLevel(logging.ERROR)
+
+    def failure(reason: str) -> MlxError:
+        return MlxError(
+            f"Cannot download {file.path}: {reason}. Get {file.url} in another way and save it as "
+            f"{path}, or as {file.path} in the folder that MLX_DATA names."
+        )
+
+    note(f"Downloading {file.path} ({file.size / 1e6:.1f} MB).")
     try:
-        downloader = partial(_fetch, file)
-        pooch.retrieve(file.url, file.sha256, path.name, path.parent, downloader=downloader)
-    except (OSError, ValueError) as error:
-        for folder in new_folders:
-            if folder.is_dir() and not any(folder.iterdir()):
-                folder.rmdir()
-        raise MlxError(
-            f"Cannot download {file.path}: {_reason(error)}. Get {file.url} in another way and "
-            f"save it as {path}, or as {file.path} in the folder that MLX_DATA names."
-        ) from error
-    finally:
-        logger.setLevel(level)
+        content = _fetch(file)
+    except OSError as error:
+        raise failure(_reason(error)) from error
+    if hashlib.sha256(content).hexdigest() != file.sha256:
+        raise failure("what came has the wrong SHA-256 checksum")
+    write_file(path, content)
     return path
