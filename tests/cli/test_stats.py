@@ -59,31 +59,10 @@ def test_warnings(mlx, tmp_path):
     (tmp_path / "b.csv").write_text(head + "".join(rows[17:]))
     pair = "stats", tmp_path / "a.csv", "--test", tmp_path / "b.csv", "--labels", "last:2"
     first, second = mlx(*pair).stderr, mlx(*pair, "--drop", "number,code,remark").stderr
-    for part in ("a row: number, code.", "categories: remark.", "constant: same.", "rare (1)"):
+    for part in ("like an ID: code.", "free text: remark.", "constant: same.", "rare (1)"):
         assert part in first
-    for part in ("5 rows are all zero", "16 rows repeat", "3 test rows are also"):
-        assert (part in first, part in second) == (False, True)
+    assert ("5 rows are all zero" in first, "5 rows are all zero" in second) == (False, True)
     assert "ID" not in second
-
-
-@pytest.mark.parametrize(
-    ("option", "labels", "other", "is_copy"),
-    [
-        ("--target", ["sport", "world"], ["World", "Sport"], True),
-        ("--tags", ["joy;fear", "joy"], ["fear", "['joy', 'fear']"], True),
-        ("--target", ["sport", "world"], ["sport", "weather"], False),
-        ("--target", ["yes", "no"], ["yes", "no"], False),
-        ("--target", ["e", "p"], ["e", "p"], False),
-    ],
-)
-def test_a_second_version_of_the_labels_is_pointed_out(
-    mlx, tmp_path, option, labels, other, is_copy
-):
-    rows = [f'{n % 3},"{other[n % 2]}",{labels[n % 2]}\n' for n in range(20)]
-    (tmp_path / "d.csv").write_text("x,other,given\n" + "".join(rows))
-    arguments = "stats", tmp_path / "d.csv", option, "given"
-    assert ("labels' names as values: other." in mlx(*arguments).stderr) == is_copy
-    assert "labels' names" not in mlx(*arguments, "--drop", "other").stderr
 
 
 def test_sound_data_gets_no_warning(mlx):

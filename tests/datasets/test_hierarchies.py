@@ -127,15 +127,15 @@ def test_a_parent_may_not_be_a_feature(nested):
 
 
 def test_the_nesting_of_an_xml_file_is_a_choice(nested):
-    assert not load(nested).parents
-    assert "Set `hierarchy`" in load(nested).notices[0]
+    assert load(nested).parents == load(nested, hierarchy=True).parents
+    assert "learned as a hierarchy" in load(nested).notices[-1]
     assert not load(nested, hierarchy=False).notices
     assert load(nested, hierarchy=True).parents == {"a": (), "b": ("a",), "c": ("b",), "d": ()}
 
 
 def test_no_prediction_of_a_study_breaks_it_and_its_folds_keep_it(nested, study, mlx):
     text = """
-        datasets: [{path: d.csv, name: flat}, {path: d.csv, name: tree, hierarchy: true}]
+        datasets: [{path: d.csv, name: flat, hierarchy: false}, {path: d.csv, name: tree}]
         validation: {folds: 2}
         threshold: [own, per-label, 0.6]
         tuning: {metric: micro_f1}

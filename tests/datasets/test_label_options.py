@@ -129,7 +129,7 @@ def test_goemotions_as_it_comes(real_world):
         drop="column3",
         label_names=folder / "goemotions-labels.txt",
     )
-    assert (data.Y.shape, data.notices) == ((5426, 28), ())
+    assert (data.Y.shape, data.mended) == ((5426, 28), (("copies", ()),))
     assert [data.label_names[n] for n in np.flatnonzero(data.Y[1])] == ["approval", "neutral"]
 
 

@@ -135,7 +135,7 @@ def test_every_format_and_layout_is_relabelled_alike(tmp_path, edited, Y, new):
 
 def test_rows_of_one_item(file, refusal):
     path = file("d.csv", "id,x,t,ok\n1,5,a,a\n2,6,a,b\n1,5,b,\n")
-    assert "`item` (--item)" in load(path, tags="t", drop=["id", "ok"]).notices[0]
+    assert "`item='id'`" in refusal(path, tags="t", drop=["id", "ok"])
     data = load(path, tags="t", item="id", gold="ok")
     assert (data.Y.tolist(), data.gold.tolist()) == ([[1, 1], [1, 0]], [[1, 0], [0, 1]])
     assert "line 4: 'ok' differs from line 2" in refusal(path, tags="t", item="id")

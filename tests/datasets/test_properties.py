@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 
 from mlx.base.arrays import dense
 from mlx.datasets import Dataset, Feature, load
-from mlx.datasets.describe import concerns, describe
+from mlx.datasets.describe import describe
 from mlx.datasets.formats.arff.rows import RowReader
 from mlx.datasets.formats.arff.writer import write_arff
 from mlx.errors import MlxError
@@ -107,7 +107,7 @@ def outcome(path, **options):
     except MlxError as error:
         return str(error)
     assert data.X.shape == (len(data), len(data.features))
-    return cells(data), data.Y.tolist(), describe(data), concerns(data)
+    return cells(data), data.Y.tolist(), describe(data), data.mended
 
 
 @settings(max_examples=300)

@@ -32,7 +32,7 @@ def test_the_xml_of_other_data_is_passed_over(file):
 
 def test_a_run_of_binary_attributes_asks_for_the_labels(file, refusal):
     assert "--labels last:2" in refusal(file("d.csv", "x,p,q\n5,0,1\n6,1,0\n"))
-    (message,) = load(file("d.arff", "@relation 'a-weka.filters.Discretize -C 1'\n" + BODY)).notices
+    message = refusal(file("d.arff", "@relation 'a-weka.filters.Discretize -C 1'\n" + BODY))
     assert "probably multi-label" in message
     assert "--labels last:2" in message
 
@@ -105,10 +105,12 @@ def test_broken_xml(file, refusal, text, mention):
 def test_relabelling_keeps_to_the_hierarchy_as_mulan_demands(file, edited):
     file("d.xml", '<labels><label name="r"><label name="p"/></label><label name="q"/></labels>')
     with pytest.warns(MlxWarning, match="under r in d.xml"):
-        out = edited(file("d.arff", "@relation a\n" + BODY), [1, 1], [[1, 0, 0], [0, 1, 0]])
+        path = file("d.arff", "@relation a\n" + BODY)
+        out = edited(path, [1, 1], [[1, 0, 0], [0, 1, 0]], hierarchy=False)
     assert out.read_text().endswith("1,5,0,1\n0,6,1,0\n")
 
 
 def test_mekas_option_in_lower_case_but_not_a_filters(file):
     assert load(file("d.arff", "@relation 'a: -c -2'\n" + BODY)).label_names == ("q", "r")
-    assert not load(file("d.arff", "@relation 'a: b-weka.filters.X -c 1'\n" + BODY)).multilabel
+    filtered = file("d.arff", "@relation 'a: b-weka.filters.X -c 1'\n" + BODY)
+    assert not load(filtered, accept="unnamed-labels").multilabel

@@ -111,6 +111,10 @@ def _gold_tags(
             Y=_widened(labels.Y, len(new)),
             unknown=None if labels.unknown is None else _widened(labels.unknown, len(new)),
         )
+    elif new:
+        column = table.quoted_name(columns[0])
+        notice = f"{table.path}: labels that only {column} has are not scored: {listing(new)}."
+        labels = labels._replace(notices=(*labels.notices, notice))
     gold = tag_matrix(tag_sets, tagged.codes, _places(labels), len(labels.names))
     return gold, labels._replace(notices=(*labels.notices, *tagged.notices))
 

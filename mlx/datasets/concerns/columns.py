@@ -122,8 +122,10 @@ def _whole_number_columns(data: Dataset, indices: Sequence[int]) -> Iterator[tup
         indices = [index for index in indices if 2 * n_filled[index] > head.shape[0]]
     indices = [index for index in indices if data.features[index].categories is None]
     head = dense(head[:, indices])
-    are_whole = ~(head % 1 > 0).any(axis=0) & (np.fmax.reduce(np.abs(head), axis=0) > 1)
-    for index in np.compress(are_whole, indices):
+    n_values = 1 + (np.diff(np.sort(head, axis=0), axis=0) > 0).sum(axis=0)
+    is_named = np.array([bool(ID_NAME.search(data.features[n].name)) for n in indices], dtype=bool)
+    may_be_ids = ~(head % 1 > 0).any(axis=0) & (is_named | (2 * n_values > len(head)))
+    for index in np.compress(may_be_ids, indices):
         cells = dense(data.X[:, [index]]).ravel()
         if not (cells % 1 > 0).any():
             yield data.features[index].name, cells

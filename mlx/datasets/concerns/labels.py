@@ -19,7 +19,7 @@ from mlx.datasets.tags.joined import joined_by
 from mlx.datasets.tags.syntax import SEPARATORS
 from mlx.errors import listing, option
 
-# Blank tags are too many to mean "none" beyond this share of the rows, or in so long a run.
+# Blank tags are too many to mean "none" beyond this share of the rows, or in a run at the end.
 _MOST_BLANK, _FEWEST_BLANK_ROWS = 0.25, 10
 _CHANCE_OF_A_RUN = 1e-6
 _LIKE_TAGS = re.compile(r"\[.*\]|\{.*\}|__label__.*\s__label__.*")
@@ -120,11 +120,6 @@ def classes_like_lists(subject: Subject) -> Iterator[Finding]:
         )
 
 
-def _longest_run(mask: Array) -> int:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return int((edges[1::2] - edges[::2]).max(initial=0))
-
-
 def _gold_has_blanks_too(loaded: Loaded, blank: Array) -> bool:
     """Verified rows without a tag show that having none is usual."""
     if loaded.dataset.gold is None:
@@ -133,7 +128,7 @@ def _gold_has_blanks_too(loaded: Loaded, blank: Array) -> bool:
 
 
 def blank_tags(subject: Subject) -> Iterator[Finding]:
-    """So many rows have no tag, or so many in a row, that they may not be tagged yet."""
+    """So many rows have no tag, or so many at the end, that they may not be tagged yet."""
     loaded = subject.loaded
     if loaded is None or subject.options.blank_labels is not None or not loaded.labels.tagged:
         return
@@ -143,10 +138,11 @@ def blank_tags(subject: Subject) -> Iterator[Finding]:
     blank = loaded.labels.tagged.has_blank()
     if blank.sum() < _FEWEST_BLANK_ROWS or _gold_has_blanks_too(loaded, blank):
         return
-    run = _longest_run(blank)
-    is_block = run >= _FEWEST_BLANK_ROWS and len(blank) * blank.mean() ** run < _CHANCE_OF_A_RUN
-    if is_block or blank.mean() > _MOST_BLANK:
-        together = f", {run:,} of them one after another" if is_block else ""
+    # People tag from the top down. Blanks at the top come from sorting.
+    n_last = int(blank[::-1].argmin())
+    is_unfinished = n_last >= _FEWEST_BLANK_ROWS and blank.mean() ** n_last < _CHANCE_OF_A_RUN
+    if is_unfinished or blank.mean() > _MOST_BLANK:
+        together = f", the last {n_last:,} among them" if is_unfinished else ""
         yield Finding(
             f"{blank.sum():,} of {len(blank):,} rows have blank tags{together}.",
             blank_advice(),
