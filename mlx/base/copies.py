@@ -134,6 +134,11 @@ def _log_chances(cells: CellDigests, n_rows: int) -> Array:
 
 def _has_near_miss(cells: CellDigests, digests: Array) -> Array:
     """Which of these different rows differ from another in only one column."""
+    # Two such rows agree in all the even columns or in all the odd ones, which few rows do.
+    halves = np.zeros((len(digests), 2), np.uint64)
+    np.add.at(halves.ravel(), 2 * cells.rows + cells.columns % 2, cells.digests)
+    shares_a_half = has_copy(joined_groups(halves[:, 0])) | has_copy(joined_groups(halves[:, 1]))
+    cells = CellDigests(*(part[shares_a_half[cells.rows]] for part in cells))
     rest = digests[cells.rows] - cells.digests
     keys = rest + scrambled(cells.columns + 1)
     _, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
