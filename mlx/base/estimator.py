@@ -35,6 +35,10 @@ class Estimator(BaseEstimator):
         """How many neighbours of a row it looks up, so that one search can serve many fits."""
         return 0
 
+    def reads_label_texts(self, n_labels: int, n_rows: int, n_features: int) -> bool:
+        """Whether, on text data of this size, it wants each row's match with the labels' texts."""
+        return False
+
     def diagnostics(self) -> dict[str, Any]:
         """Plain values about the fit, for the tables of ``mlx.experiment.diagnostics``."""
         return {}

@@ -103,6 +103,6 @@ def from_listed(labels: Array, values: Array, n_labels: int) -> Matrix:
 
 
 def cells_at(matrix: Matrix, labels: Array) -> Array:
-    """Whether a boolean matrix is on at each of these (rows, k) ``labels``."""
+    """A matrix's cells at these (rows, k) ``labels``. At ``NO_LABEL`` they are 0, or off."""
     rows = np.repeat(np.arange(len(labels)), labels.shape[1])
-    return matrix[rows, labels.ravel()].reshape(labels.shape) & (labels != NO_LABEL)
+    return matrix[rows, labels.ravel()].reshape(labels.shape) * (labels != NO_LABEL)

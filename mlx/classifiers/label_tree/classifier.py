@@ -16,7 +16,14 @@ from mlx.base.targets import top_label
 from mlx.classifiers.base import ProbabilityClassifier
 from mlx.classifiers.decision import METRIC_NAME, RankedSets
 from mlx.classifiers.label_tree.clusters import cluster_labels
-from mlx.classifiers.label_tree.ranker import Ranker, calibrated, fit_calibration, label_centroids
+from mlx.classifiers.label_tree.label_text import MATCHES
+from mlx.classifiers.label_tree.ranker import (
+    Ranker,
+    calibrated,
+    fit_calibration,
+    label_centroids,
+    match_records,
+)
 from mlx.classifiers.label_tree.tree import Tree, keep_best
 from mlx.classifiers.views import FEATURE_GROUPS, ViewMaker
 from mlx.errors import MlxError
@@ -26,13 +33,24 @@ from mlx.runtime.progress import report_progress
 from mlx.runtime.threads import map_blocks, row_blocks
 from mlx.validation.out_of_sample import InnerFolds, out_of_sample
 
-# The calibration has ten coefficients, for which a few hundred rows are enough.
+# The calibration has ten or fifteen coefficients, for which a few hundred rows are enough.
 _HELD_OUT_ROWS, _FEWEST_FOLDS, _MOST_FOLDS = 500, 5, 100
 # Trees that lack no more than this share of the rows are not worth fitting again.
 _SPARED_SHARE = 0.03
 _BLOCK_CELLS = 2**21
 # The centroid of fewer rows would all but be those rows.
 _ROWS_IN_A_CENTROID = 3
+
+
+def _different_rows(labels: Matrix, copies: Array | None, rows: Array | slice) -> Array:
+    """Each label's number of these rows, with a row's copies counted once."""
+    if copies is not None:
+        labels = labels[np.unique(copies[rows], return_index=True)[1]]
+    return labels.sum(axis=0)
+
+
+def _rows_of(matches: Matrix | None, rows: Array | slice) -> Matrix | None:
+    return None if matches is None else matches[rows]
 
 
 @dataclass(eq=False, repr=False)
@@ -46,7 +64,8 @@ class LabelTree(ProbabilityClassifier):
     3. A margin m scores exp(−max(1 − m, 0)²). Scores multiply along a path, a beam search follows
        the best paths, and the trees are averaged.
     4. A logistic regression, fitted on rows that were held out, turns that score, the label's
-       frequency and the row's cosine with its centroid into a probability.
+       frequency and the row's cosine with its centroid into a probability. Inside a
+       ``Model`` of text, it also weighs how much of the label's own name the row's text holds.
     5. Each row gets the label set that is best for ``metric``, or else its likeliest class.
 
     With many labels, only each row's best 100 get a probability. ``predict_and_score`` then gives
@@ -83,6 +102,7 @@ class LabelTree(ProbabilityClassifier):
     (200, 5)
     """
 
+    revision = 1
     takes_sparse_labels: ClassVar = True
     rules: ClassVar = {
         "metric": METRIC_NAME,
@@ -105,20 +125,37 @@ class LabelTree(ProbabilityClassifier):
     random_state: int | None = 0
     keep_rows: bool = True
 
+    def reads_label_texts(self, n_labels: int, n_rows: int, n_features: int) -> bool:
+        return True
+
     def _points(self, table: FeatureMatrix) -> tuple[Matrix, int]:
         """The rows as the SVMs take them, and how many of the first columns are terms."""
         views = self._view_maker.transform(table)
         return as_sparse(views.all.astype(np.float32)), views.terms.shape[1]
+
+    def _without_matches(self, table: FeatureMatrix) -> tuple[FeatureMatrix, Matrix | None]:
+        """The features, and the last columns apart if they are matches with the labels' texts."""
+        if MATCHES not in (groups := self.feature_groups or {}):
+            return table, None
+        start = groups[MATCHES][0]
+        matches = as_sparse(table.values[:, start:])
+        if not self._targets.multilabel:
+            matches = matches[:, self._targets.classes]  # A fold may lack a class.
+        return FeatureMatrix(table.values[:, :start], table.nominal[:start]), matches
 
     def _fit(self, rows: Rows) -> None:
         if len(rows) < 2:
             raise MlxError(
                 "label-tree needs at least 2 training rows to validate on; got 1 sample."
             )
-        self._view_maker = ViewMaker(rows.X, self.feature_groups or {})
-        (points, n_terms), labels = self._points(rows.X), as_sparse(rows.targets.compact)
+        table, matches = self._without_matches(rows.X)
+        groups = dict(self.feature_groups or {})
+        groups.pop(MATCHES, None)
+        self._view_maker = ViewMaker(table, groups)
+        points, n_terms = self._points(table)
+        labels = as_sparse(rows.targets.compact)
         n_labels, rng = labels.shape[1], np.random.default_rng(self.random_state)
-        self._best_only = rows.targets.multilabel and are_many(n_labels, *rows.X.values.shape)
+        self._best_only = rows.targets.multilabel and are_many(n_labels, *table.values.shape)
         self._n_listed = limits.BEST_SCORES if self._best_only else n_labels
         seeds, trees = rng.integers(2**31, size=self.n_trees).tolist(), list[Tree]()
 
@@ -134,12 +171,15 @@ class LabelTree(ProbabilityClassifier):
             seen = np.bincount(training.indices, minlength=training.shape[1]) > 0
             counts = np.diff(by_label.indptr)
             if not self.keep_rows:
-                centroids = as_sparse(centroids * (counts >= _ROWS_IN_A_CENTROID)[:, None])
+                n_different = _different_rows(labels[train], rows.splitter.copies, train)
+                centroids = as_sparse(centroids * (n_different >= _ROWS_IN_A_CENTROID)[:, None])
                 centroids.eliminate_zeros()
-            return Ranker(trees, centroids, counts, seen, self.beam)
+            records = None if matches is None else match_records(matches[train], labels[train])
+            return Ranker(trees, centroids, counts, seen, self.beam, records)
 
         def evidence(train: Array, test: Array) -> tuple[Array, Array]:
-            listed, terms = ranker_of(train, grow=True).evidence(points[test], self._n_listed)
+            ranker = ranker_of(train, grow=True)
+            listed, terms = ranker.evidence(points[test], self._n_listed, _rows_of(matches, test))
             return listed, np.stack(np.broadcast_arrays(*terms), axis=2)
 
         n_folds = np.clip(len(rows) // _HELD_OUT_ROWS, min(_FEWEST_FOLDS, len(rows)), _MOST_FOLDS)
@@ -163,8 +203,8 @@ class LabelTree(ProbabilityClassifier):
         may_be_empty = not np.diff(labels.indptr).all()
         self._decision = RankedSets(self.metric, chances, hits, truth.nnz, may_be_empty)
 
-    def _answer(self, points: Matrix) -> tuple[Matrix, Matrix]:
-        listed, terms = self._ranker.evidence(points, self._n_listed)
+    def _answer(self, points: Matrix, matches: Matrix | None) -> tuple[Matrix, Matrix]:
+        listed, terms = self._ranker.evidence(points, self._n_listed, matches)
         chances, n_labels = calibrated(listed, terms, self._coefficients), len(self.classes_)
         if not self._targets.multilabel:
             chances /= chances.sum(axis=1, keepdims=True)
@@ -172,13 +212,16 @@ class LabelTree(ProbabilityClassifier):
         best, best_chances = keep_best(listed, chances, limits.BEST_SCORES)
         predicted = from_listed(best, self._decision.apply(best_chances), n_labels)
         if self._best_only:
-            return predicted, from_listed(listed, chances, n_labels)
+            return predicted, from_listed(best, best_chances, n_labels)
         return dense(predicted), chances
 
     def _predict(self, table: FeatureMatrix) -> tuple[Matrix, Matrix]:
+        table, matches = self._without_matches(table)
         points = self._points(table)[0]
         width = self.beam * self.leaf_size if self._best_only else self._n_listed
         blocks = list(row_blocks(len(table), width, cells=_BLOCK_CELLS))
-        answers = map_blocks(lambda block: self._answer(points[block]), blocks)
+        answers = map_blocks(
+            lambda block: self._answer(points[block], _rows_of(matches, block)), blocks
+        )
         predicted, scores = map(stacked, zip(*answers, strict=True))
         return predicted, scores
