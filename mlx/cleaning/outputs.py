@@ -1,66 +1,62 @@
-"""The files that ``mlx edit`` writes: all of them or none, and never over an input."""
+"""The files that a review writes: all of them or none, and never over an input."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from mlx.cleaning.review import Changes, rows_to_judge
+from mlx.cleaning.changes import Changes
+from mlx.cleaning.page import page_text
 from mlx.cleaning.rewrite import check_format, label_file, rewritten
+from mlx.cleaning.suspects import NEEDED_COLUMNS, PAGE_SUFFIXES, Cells, SuspectsSheet
 from mlx.datasets.columns.assemble import Loaded
+from mlx.datasets.formats.table import FRAME
 from mlx.errors import MlxError
-from mlx.runtime.files import all_or_none, check_outputs, write_file
+from mlx.runtime.files import check_outputs, csv_text
 
 
-class Outputs:
-    """The files to write. Making this refuses, before any work, what would destroy a file."""
-
-    def __init__(
-        self,
-        loaded: Loaded,
-        data: Path | None,
-        suspects: Path | None,
-        other_inputs: Sequence[Path],
-        force: bool,
-    ) -> None:
-        self._loaded, self._data, self._suspects = loaded, data, suspects
-        if data:
-            check_format(loaded, data)
-        if suspects and suspects.suffix.lower() != ".csv":
-            raise MlxError(f"Suspects are written as CSV, so {suspects} must end in .csv.")
-        beside = label_file(loaded, data) if data else {}
-        self._beside = {
-            path: content
-            for path, content in beside.items()
-            if not (path.is_file() and path.read_bytes() == content)
-        }
-        inputs = [*_inputs(loaded), *other_inputs]
-        check_outputs([data, suspects, *self._beside], inputs, force)
-
-    def write(self, changes: Changes, suspects_text: str = "") -> list[Path]:
-        """Write all of the files or none, and return their paths."""
-        contents: dict[Path, bytes] = {}
-        if self._data:
-            dataset = self._loaded.dataset
-            if not changes.keep[: len(rows_to_judge(self._loaded))].any():
-                raise MlxError(f"No row of {dataset.name} would be left, so nothing was written.")
-            contents[self._data] = rewritten(
-                self._loaded, changes.keep, changes.Y, self._data, changes.filled
-            )
-            contents |= self._beside
-        if self._suspects:
-            # Without the BOM, Excel shows accented letters wrongly, and then saves them so.
-            bom = "" if suspects_text.isascii() else "\ufeff"
-            contents[self._suspects] = (bom + suspects_text).encode()
-        with all_or_none():
-            for path, content in contents.items():
-                write_file(path, content)
-        return list(contents)
+def check_paths(
+    loaded: Loaded,
+    data: Path | None,
+    suspects: Path | None,
+    log: Path | None,
+    inputs: Iterable[Path],
+    force: bool,
+) -> None:
+    """Refuse, before any work, a name of the wrong kind or one that would destroy a file."""
+    if data and loaded.table.format == FRAME:
+        raise MlxError("A data frame has no format to keep. Save `cleaned()` with pandas.")
+    if data:
+        check_format(loaded, data)
+    if suspects and suspects.suffix.lower() not in (".csv", *PAGE_SUFFIXES):
+        raise MlxError(f"{suspects} must end in .html for the page, or in .csv for a spreadsheet.")
+    if log and log.suffix.lower() != ".csv":
+        raise MlxError(f"Changes are written as CSV, so {log} must end in .csv.")
+    beside = _files_beside(loaded, data) if data else {}
+    check_outputs([data, suspects, log, *beside], inputs, force)
 
 
-def _inputs(loaded: Loaded) -> list[Path]:
-    """The files that a dataset was read from."""
-    paths = [part.path for part in loaded.table.files if part.format]
-    if loaded.roles.xml:
-        paths.append(loaded.roles.xml)
-    if isinstance(loaded.options.label_names, str):
-        paths.append(Path(loaded.options.label_names))
-    return paths
+def _files_beside(loaded: Loaded, data: Path) -> dict[Path, bytes]:
+    """Those that are not there already."""
+    return {
+        path: content
+        for path, content in label_file(loaded, data).items()
+        if not (path.is_file() and path.read_bytes() == content)
+    }
+
+
+def data_files(loaded: Loaded, changes: Changes, path: Path) -> dict[Path, bytes]:
+    """The edited copy, and what its format needs beside it."""
+    content = rewritten(loaded, changes.keep, changes.Y, path, changes.known)
+    return {path: content} | _files_beside(loaded, path)
+
+
+def suspects_file(sheet: SuspectsSheet, path: Path) -> bytes:
+    """The page or the CSV file, as the name says."""
+    if path.suffix.lower() in PAGE_SUFFIXES:
+        return page_text(sheet, path.stem).encode()
+    return spreadsheet_file(sheet.lines(), list(next(sheet.lines(1), NEEDED_COLUMNS)))
+
+
+def spreadsheet_file(lines: Iterable[Cells], columns: Sequence[str]) -> bytes:
+    """Without the byte-order mark, Excel shows accented letters wrongly, and then saves them so."""
+    text = csv_text(lines, columns)
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")

@@ -1,154 +1,219 @@
-"""What ``mlx edit`` does with a dataset: have an editor judge its rows."""
+"""The review of one dataset, from its first suspects to the cleaned data."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from mlx.base.arrays import Array
-from mlx.base.rows import Rows
-from mlx.base.unknown import with_nan
-from mlx.datasets import Dataset
+from mlx.cleaning import outputs
+from mlx.cleaning.changes import Changes
+from mlx.cleaning.checks import Checks
+from mlx.cleaning.decisions import Decisions
+from mlx.cleaning.overview import RoundOverview, overview_of
+from mlx.cleaning.progress import errors_left, forecast, round_counts
+from mlx.cleaning.reviewed import with_decisions
+from mlx.cleaning.rewrite import edited_cells
+from mlx.cleaning.rounds import Findings, Judge
+from mlx.cleaning.sample import Sample
+from mlx.cleaning.suspects import NEEDED_COLUMNS, SuspectsSheet, change_log
 from mlx.datasets.columns.assemble import Loaded
-from mlx.editing import ImputeEditor, ReviewEditor
+from mlx.datasets.load import Source
+from mlx.datasets.options import FilePath
+from mlx.errors import MlxError, option
+from mlx.runtime.files import all_or_none, write_file
 
-_EVIDENCE_ROWS = 3
+if TYPE_CHECKING:
+    import pandas as pd
 
-
-def _any_in_row(cells: Array) -> Array:
-    return np.asarray(cells.reshape(len(cells), -1).any(axis=1))
-
-
-class Changes(NamedTuple):
-    """Which rows of the file stay, every row's labels afterwards, and which cells became known."""
-
-    keep: Array
-    Y: Array
-    filled: Array
-
-    @classmethod
-    def none(cls, dataset: Dataset) -> "Changes":
-        """Every row kept as it is."""
-        keep = np.ones(len(dataset), dtype=bool)
-        return cls(keep, dataset.Y.copy(), np.zeros(dataset.Y.shape, dtype=bool))
-
-    def relabel(self, dataset: Dataset, row: int, labels: Array) -> None:
-        """Give a row these labels, which leaves none of its cells unknown."""
-        self.Y[row] = labels
-        if dataset.unknown is not None:
-            self.filled[row] = dataset.unknown[row]
-
-    def relabelled(self, dataset: Dataset) -> Array:
-        """Which of the kept rows get other labels, in cells that were known."""
-        return self.keep & _any_in_row((self.Y != dataset.Y) & ~self.filled)
-
-    def completed(self) -> Array:
-        """Which of the kept rows have cells filled."""
-        return self.keep & _any_in_row(self.filled)
-
-    def label_counts(self, dataset: Dataset) -> list[tuple[str, int, int]]:
-        """Each label's name, and its rows before and after."""
-        kept, n_labels = self.Y[self.keep], len(dataset.label_names)
-        after = kept.sum(axis=0) if dataset.multilabel else np.bincount(kept, minlength=n_labels)
-        before = dataset.label_matrix.sum(axis=0)
-        return list(zip(dataset.label_names, before.tolist(), after.tolist(), strict=True))
+_PROGRESS_TYPES = {
+    **dict.fromkeys(("round", "drawn", "drawn_wrong", "suspects", "suspects_wrong"), "int64"),
+    **dict.fromkeys(("hit_rate", "left", "left_low", "left_high", "next_hit_rate"), "float64"),
+    "worth_another_round": "boolean",
+}
 
 
-class Findings(NamedTuple):
-    """An editor's view of the rows that it judged, which are the first ones of the file."""
+class Review:
+    """What ``mlx.edit`` returns. The editor runs when it is first needed, and after ``decide``."""
 
-    changes: Changes
-    suspicion: Array
-    suggested: Array
-    doubted: Array  # (rows, labels): the labels that look missing or surplus
-    probability: Array | None
-    nearest: Array | None
+    def __init__(
+        self,
+        loaded: Loaded,
+        judge: Judge,
+        *,
+        frame: "pd.DataFrame | None" = None,
+        inputs: Sequence[Path] = (),
+        opinions: Sequence[str] = (),
+        learn: bool = True,
+    ) -> None:
+        self._loaded = loaded
+        self._judge = judge
+        self._frame = frame
+        self._inputs = list(inputs)
+        self._opinions = opinions
+        self._learn = learn
+        self._checks = Checks(loaded)
+        sample = Sample.of(self._checks.file_key, len(judge.rows))
+        self._decisions = Decisions(Changes.none(loaded.dataset), sample, {})
+        self._judged: Findings | None = None
 
-    @property
-    def ranking(self) -> Array:
-        """The rows, most suspect first."""
-        return np.argsort(-self.suspicion, kind="stable")
+    def suspects(self, sample: int = 0) -> "pd.DataFrame":
+        """The suspects file: the rows that have no decision yet, the most suspect first.
 
+        Parameters
+        ----------
+        sample : int, default=0
+            Put this many rows that are drawn at random in front. Only those can tell how many
+            errors are left.
+        """
+        import pandas as pd
 
-def rows_to_judge(loaded: Loaded) -> Dataset:
-    """All rows, but for the test part of a file that has its own split."""
-    dataset = loaded.dataset
-    return dataset if dataset.n_train is None or loaded.table.parts else dataset.train_test()[0]
+        lines = list(self._sheet(sample).lines())
+        sheet = pd.DataFrame(lines, columns=None if lines else list(NEEDED_COLUMNS))
+        # Columns of objects take lists of labels, and classes that are numbers.
+        types = {"suggested": object, "decision": object}
+        types |= {name: float for name in ("suspicion", "probability") if name in sheet}
+        return self._with_index(sheet.astype(types))
 
+    def decide(self, *sheets: Source) -> "Review":
+        """Take the decisions in these suspects, which are data frames or files.
 
-def with_guesses(rows: Dataset, imputer: ImputeEditor) -> Dataset:
-    """The rows with their unknown cells filled, so that an editor takes none for an error."""
-    return replace(rows, Y=imputer.edit_rows(Rows(rows.X, rows.Y, rows.unknown)).y, unknown=None)
+        A decision replaces that of an earlier call on the same row. If a sheet is refused, the
+        review stays as it was.
+        """
+        self._decisions = with_decisions(self._decisions, sheets, self._loaded, self._checks)
+        self._inputs += [Path(sheet) for sheet in sheets if isinstance(sheet, str | os.PathLike)]
+        self._judged = None
+        return self
 
+    def cleaned(self) -> "pd.DataFrame":
+        """A copy of your data frame, with its index and types, and with the changes made.
 
-def edit(dataset: Dataset, rows: Dataset, editor: Any, scores: Array | None = None) -> Changes:
-    """Run an editor on ``rows``: the dataset's ``rows_to_judge``, with any text made features.
+        For a path, it has the file's columns.
+        """
+        from mlx.cleaning.frames import edited_frame, file_frame
 
-    ``scores`` are a user's probabilities, with a column for each of the dataset's labels.
-    """
-    if scores is None:
-        labels = editor.edit_rows(Rows(rows.X, rows.Y, rows.unknown)).y
-    else:
-        _, labels = editor.fit_resample(rows.X, rows.Y, scores=scores[:, _occurring(rows)])
-    changes, kept = Changes.none(dataset), editor.sample_indices_
-    changes.keep[: len(rows)] = False
-    changes.keep[kept] = True
-    changes.Y[kept] = labels
-    if dataset.unknown is not None:
-        if isinstance(editor, ImputeEditor):
-            changes.filled[kept] = dataset.unknown[kept]
-        changes.Y[dataset.unknown & ~changes.filled] = 0
-    return changes
+        loaded, changes = self._loaded, self._changes_to_make()
+        frame = file_frame(loaded) if self._frame is None else self._frame
+        keep, cells = edited_cells(loaded, changes.keep, changes.Y, changes.known)
+        return edited_frame(frame, loaded.whole, keep, cells)
 
+    def changes(self) -> "pd.DataFrame":
+        """A row for each change: the labels before and after, and who made it."""
+        import pandas as pd
 
-def learn(rows: Dataset, editor: ReviewEditor, decided: Changes, checked: Array) -> Changes:
-    """A person's changes to the ``checked`` rows, with those that the editor learns from them."""
-    judged = slice(len(rows))
-    unknown = np.zeros_like(rows.Y, dtype=bool) if rows.unknown is None else rows.unknown
-    truth = with_nan(decided.Y[judged], unknown & ~decided.filled[judged])
-    # Nobody has said what the labels of a removed row should be.
-    has_truth = (checked & decided.keep)[judged]
-    learned = editor.edit_rows(Rows(rows.X, rows.Y, rows.unknown, truth=truth), has_truth).y
-    Y, others = decided.Y.copy(), np.flatnonzero(~checked[judged])
-    Y[others] = np.where(unknown, rows.Y, learned)[others]
-    return decided._replace(Y=Y)
+        lines, columns = change_log(self._loaded, self._findings().changes, self._decisions.checked)
+        return self._with_index(pd.DataFrame(lines, columns=columns))
 
+    def progress(self) -> "pd.DataFrame":
+        """A row for each round. The last one also says what is left, and whether to go on."""
+        import pandas as pd
 
-def findings_of(rows: Dataset, editor: Any, changes: Changes, evidence: bool) -> Findings | None:
-    """What a fitted editor thinks of each row; None if it judges none, as ``sample`` does."""
-    if not hasattr(editor, "suggested_"):
-        return None
-    suggested = _likeliest(rows, editor) if isinstance(editor, ReviewEditor) else editor.suggested_
-    doubted = replace(rows, Y=suggested).label_matrix != rows.label_matrix
-    if (errors := getattr(editor, "label_errors_", None)) is not None:
-        # A row that the editor would leave alone still names its most doubtful label.
-        unchanged = np.flatnonzero(~doubted.any(axis=1) & errors.any(axis=1))
-        doubted[unchanged, _occurring(rows)[errors[unchanged].argmax(axis=1)]] = True
-    suspicion = getattr(editor, "suspicion_", None)
-    if suspicion is None:
-        # An editor that only fills cells has none: use the expected number of wrong fillings.
-        suspicion = np.abs(editor.label_probabilities_ - editor.suggested_).sum(axis=1)
-    return Findings(
-        changes,
-        suspicion,
-        suggested,
-        doubted,
-        getattr(editor, "probability_", None),
-        editor.nearest(rows.X, _EVIDENCE_ROWS) if evidence else None,
-    )
+        rounds = [
+            counts._asdict() | {"hit_rate": counts.hit_rate}
+            for counts in round_counts(self._decisions)
+        ]
+        if rounds and (left := errors_left(self._decisions, self._findings())):
+            rounds[-1] |= {"left": left.estimate, "left_low": left.low, "left_high": left.high}
+        if rounds and (expected := forecast(self._decisions, self._findings())):
+            rounds[-1]["next_hit_rate"] = expected.hit_rate
+            rounds[-1]["worth_another_round"] = expected.is_worthwhile
+        return pd.DataFrame(rounds, columns=list(_PROGRESS_TYPES)).astype(_PROGRESS_TYPES)
 
+    def save(
+        self,
+        output: FilePath | None = None,
+        *,
+        suspects: FilePath | None = None,
+        changes: FilePath | None = None,
+        sample: int = 0,
+        force: bool = False,
+    ) -> list[Path]:
+        """Write all of these files or none, and return their paths.
 
-def _likeliest(rows: Dataset, editor: ReviewEditor) -> Array:
-    """Its corrections, and for the rows that it is not sure enough to change, its best guess."""
-    occurring = _occurring(rows)
-    chances = np.abs(editor.label_errors_ - rows.label_matrix[:, occurring])
-    likeliest = chances > 0.5 if rows.multilabel else occurring[chances.argmax(axis=1)]
-    suggested = editor.suggested_.copy()
-    unchanged = ~_any_in_row(suggested != rows.Y)
-    suggested[unchanged] = likeliest[unchanged]
-    return suggested
+        Parameters
+        ----------
+        output : path, optional
+            The cleaned data, in the format of the file that was read.
+        suspects : path, optional
+            The page for checking rows if it ends in ``.html``, and otherwise a CSV file.
+        changes : path, optional
+            The table of ``changes``, as CSV.
+        sample : int, default=0
+            As for ``suspects``.
+        force : bool, default=False
+            Replace files that exist. An input is never replaced.
+        """
+        if sample and not suspects:
+            raise MlxError(f"{option('sample')} needs {option('suspects')}, to list the rows in.")
+        data, sheet, log = (Path(path) if path else None for path in (output, suspects, changes))
+        loaded = self._loaded
+        outputs.check_paths(loaded, data, sheet, log, self._inputs, force)
+        contents: dict[Path, bytes] = {}
+        if data:
+            contents |= outputs.data_files(loaded, self._changes_to_make(), data)
+        if sheet:
+            contents[sheet] = outputs.suspects_file(self._sheet(sample), sheet)
+        if log:
+            lines = change_log(loaded, self._findings().changes, self._decisions.checked)
+            contents[log] = outputs.spreadsheet_file(*lines)
+        with all_or_none():
+            for path, content in contents.items():
+                write_file(path, content)
+        return list(contents)
 
+    def overview(self, is_written: bool = False) -> RoundOverview:
+        """The tables and sentences that the command prints."""
+        findings = self._findings()
+        sheet = self._sheet(0) if findings.verdict else None
+        return overview_of(self._decisions, findings, sheet, is_written)
 
-def _occurring(rows: Dataset) -> Array:
-    """The positions of the labels that an editor knows: of classes, only those that occur."""
-    return np.arange(len(rows.label_names)) if rows.multilabel else np.unique(rows.Y)
+    def __repr__(self) -> str:
+        data, decisions = self._loaded.dataset, self._decisions
+        return f"<Review of {data.name!r}: {len(decisions.by_row):,} of {len(data):,} rows checked>"
+
+    def _repr_html_(self) -> str:
+        return self.overview().as_html()
+
+    def _editors_findings(self) -> Findings:
+        if self._judged is None:
+            self._judged = self._judge.findings(self._decisions)
+        return self._judged
+
+    def _findings(self) -> Findings:
+        return self._editors_findings() if self._learn else Findings(self._decisions.changes, None)
+
+    def _changes_to_make(self) -> Changes:
+        changes = self._findings().changes
+        if not changes.keep[: len(self._judge.rows)].any():
+            raise MlxError(f"No row of {changes.dataset.name} would be left.")
+        return changes
+
+    def _sheet(self, sample: int) -> SuspectsSheet:
+        if sample < 0 or sample != int(sample):
+            raise MlxError(f"{option('sample')} must be a number of rows, but is {sample}.")
+        changes, verdict = self._editors_findings()
+        if verdict is None:
+            raise MlxError(
+                f"{option('method', self._judge.method)} suspects no row. To check random rows, "
+                f"use {option('sample', 100)}."
+            )
+        return SuspectsSheet(
+            self._loaded,
+            self._checks,
+            self._decisions,
+            changes,
+            verdict,
+            self._opinions,
+            int(sample),
+        )
+
+    def _with_index(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        """With each row's label in the user's frame, unless those labels only count the rows."""
+        import pandas as pd
+
+        frame = self._frame
+        if frame is None or frame.index.equals(pd.RangeIndex(len(frame))) or "index" in table:
+            return table
+        positions = self._loaded.rows[table["row"].to_numpy(dtype=int) - 1]
+        table.insert(1, "index", frame.index.to_flat_index()[positions])
+        return table

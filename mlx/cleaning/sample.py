@@ -12,6 +12,8 @@ import numpy as np
 from mlx.base.arrays import Array
 
 CONFIDENCE = 0.95
+# For each checked row. Beyond this, a person may have marked only the wrong ones.
+_MOST_SKIPPED = 0.1
 
 
 class Sample(NamedTuple):
@@ -44,30 +46,50 @@ class Sample(NamedTuple):
             return self
         return self._replace(size=self.size + int(unchecked[-1]) + 1)
 
+    def reached(self, as_drawn: Array, checked: Array) -> "Drawn":
+        """The part that a person has got to. The masks have an entry for each row.
 
-class WrongShare(NamedTuple):
-    """Counts of drawn rows, and an interval for the share of all rows that are wrong."""
+        It ends at the last row that was checked ``as_drawn``, since the only checked rows beyond
+        that one are suspects.
+        """
+        last = np.flatnonzero(as_drawn[self.rows]).max(initial=-1)
+        rows = self.rows[: last + 1]
+        return Drawn(rows[checked[rows]], int((~checked[rows]).sum()))
 
-    n_wrong: int
-    n_checked: int
+
+class Share(NamedTuple):
+    """A share of all rows, and its interval. Many skipped rows leave no ``estimate``."""
+
+    estimate: float | None
     low: float
     high: float
 
 
-def wrong_share(
-    sample: Sample, checked_as_drawn: Array, checked: Array, wrong: Array
-) -> WrongShare:
-    """The share of wrong rows in a sample, with Clopper and Pearson's exact interval.
+class Drawn(NamedTuple):
+    """The drawn rows that are checked, and how many a person skipped between them."""
 
-    The masks have an entry for each row. Where a person stopped early, the sample ends at the last
-    row that was ``checked_as_drawn``, since the only checked rows beyond it are suspects.
-    """
-    from scipy.stats import binomtest
+    rows: Array
+    n_skipped: int
 
-    reached = np.flatnonzero(checked_as_drawn[sample.rows])
-    if not len(reached):
-        return WrongShare(0, 0, 0.0, 1.0)
-    rows = sample.rows[: reached[-1] + 1]
-    n_wrong, n_checked = int(wrong[rows].sum()), int(checked[rows].sum())
-    interval = binomtest(n_wrong, n_checked).proportion_ci(CONFIDENCE, method="exact")
-    return WrongShare(n_wrong, n_checked, float(interval.low), float(interval.high))
+    @property
+    def is_fair(self) -> bool:
+        """Whether they can stand for all rows."""
+        return len(self.rows) > 0 and self.n_skipped <= _MOST_SKIPPED * len(self.rows)
+
+    def share(self, wrong: Array) -> Share:
+        """The share of all rows that are ``wrong``, with Clopper and Pearson's exact interval.
+
+        A skipped row may be either, so it counts as right at one end and as wrong at the other.
+        """
+        from scipy.special import betaincinv
+
+        n_wrong = int(wrong[self.rows].sum())
+        n_right = len(self.rows) - n_wrong
+
+        def at_least(count: int, others: int) -> float:
+            if not count:
+                return 0.0
+            return float(betaincinv(count, others + self.n_skipped + 1, (1 - CONFIDENCE) / 2))
+
+        estimate = n_wrong / len(self.rows) if self.is_fair else None
+        return Share(estimate, at_least(n_wrong, n_right), 1 - at_least(n_right, n_wrong))

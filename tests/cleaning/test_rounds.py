@@ -52,7 +52,7 @@ def test_drawn_rows_come_first_and_they_alone_give_the_interval(mlx, truth):
     low, high = beta.ppf(0.025, wrong, 41 - wrong), beta.ppf(0.975, wrong + 1, 40 - wrong)
     assert counts(result) == (wrong, 40)
     assert f"95% interval {low:.1%} to {high:.1%}" in result.stdout
-    assert "skipped" not in result.stderr
+    assert "skipped" not in result.stdout
 
 
 def test_rounds_add_up_and_learning_corrects_unchecked_rows(mlx, truth):
@@ -72,8 +72,8 @@ def test_rounds_add_up_and_learning_corrects_unchecked_rows(mlx, truth):
     assert (learned[seen] == truth[seen]).all()
     assert (learned != truth).sum() < (applied != truth).sum() / 2
     assert 90 <= counts(result)[1] <= 100
-    assert "`mlx evaluate` both" in result.stderr  # A study's `review` would need gold labels.
-    assert "round 1 is not given" in mlx(*EDIT, "--apply", "2.csv", "-o", "part.csv").stderr
+    assert "70 of them would be lost" in mlx(*EDIT, "--apply", "2.csv", "-o", "part.csv").stderr
+    assert not Path("part.csv").exists()
 
 
 def test_skipped_rows_are_told_and_listed_again_even_if_their_lines_are_deleted(mlx, truth):
@@ -83,7 +83,7 @@ def test_skipped_rows_are_told_and_listed_again_even_if_their_lines_are_deleted(
     done.drop(columns="drawn")[::-1].to_csv("1.csv", index=False)
     result = mlx(*EDIT, "--reviewed", "1.csv", "--suspects", "2.csv")
     assert counts(result)[1] == 15
-    assert "Of the 20 drawn rows, 5 were skipped" in result.stderr
+    assert "Of the 20 drawn rows, 5 were skipped" in result.stdout
     assert read("2.csv").query("drawn == 'yes'").id.tolist() == skipped
 
 
@@ -92,7 +92,7 @@ def test_suspects_alone_give_no_share_and_a_removed_row_goes(mlx, truth):
     sheet = read("1.csv")[:2].assign(decision=["remove", "keep"], drawn="yes")
     sheet.to_csv("1.csv", index=False)
     result = mlx(*EDIT, "--reviewed", "1.csv", "-o", "out.csv")
-    assert "interval" not in result.stdout and "--sample" in result.stderr
+    assert "interval" not in result.stdout and "--sample" in result.stdout
     given, out = (read(name).set_index("id")["class"] for name in ("d.csv", "out.csv"))
     assert sheet.id[0] not in out and out[sheet.id[1]] == given[sheet.id[1]]
 
@@ -117,7 +117,7 @@ def test_two_files_that_disagree_are_refused(mlx):
     [
         ("--tags t --blank-labels unlabelled", "--tags t"),
         ("--tags t", "--tags t --blank-labels unlabelled"),
-        ("--tags t", "--tags column2 --header-row 0 --nominal all"),
+        ("--tags t", "--tags column2 --header-row 0 --nominal column1 --drop column3 --accept id"),
     ],
 )
 def test_options_that_shift_the_rows_are_refused(mlx, made_with, applied_with):
@@ -135,13 +135,13 @@ def test_options_that_shift_the_rows_are_refused(mlx, made_with, applied_with):
     [
         (["--sample", "5"], "needs --suspects"),
         (["--reviewed", "1.csv", "--method", "knn"], "editor of its own"),
-        (["--reviewed", "1.csv", "--suspects", "1.csv", "--force"], "is an input"),
+        (["--reviewed", "1.html"], "Press Save there"),
         (["--reviewed", "1.csv"], "a newer mlx"),
         (["1.csv"], "extra argument"),
     ],
 )
 def test_bad_use_gets_one_message(mlx, arguments, mention):
-    Path("1.csv").write_text("row,given,suggested,decision,check\n1,a,a,keep,v3r1\n")
+    Path("1.csv").write_text("row,given,suggested,decision,check\n1,a,a,keep,v4r1\n")
     result = mlx(*EDIT, *arguments)
     assert (result.exit_code, mention in result.stderr) == (2, True)
 

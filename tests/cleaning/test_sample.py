@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlx.cleaning.sample import Sample, wrong_share
+from mlx.cleaning.sample import Sample
 
 
 def mask(rows, size):
@@ -29,13 +29,20 @@ def test_a_further_draw_adds_as_many_new_rows_as_were_asked_for(checked, count):
 def test_the_interval_is_that_of_the_binomial_tables(n_wrong, interval):
     sample = Sample(np.arange(40), 10)
     drawn, wrong = mask(range(10), 40), mask([*range(n_wrong), 20, 30], 40)
-    share = wrong_share(sample, drawn, drawn | wrong, wrong)
-    assert share == pytest.approx((n_wrong, 10, *interval), abs=1e-4)
+    share = sample.reached(drawn, drawn | wrong).share(wrong)
+    assert share == pytest.approx((n_wrong / 10, *interval), abs=1e-4)
+
+
+def test_a_skipped_row_counts_as_right_at_one_end_and_as_wrong_at_the_other():
+    marked = mask([0, 1, 2, 3, 4, 5, 9], 40)
+    share = Sample(np.arange(40), 10).reached(marked, marked).share(mask([], 40))
+    assert share.estimate is None
+    assert share[1:] == pytest.approx((0, 0.6525), abs=1e-4)
 
 
 def test_suspects_beyond_the_line_where_a_person_stopped_do_not_count():
     drawn, wrong = mask(range(4), 40), mask([8], 40)
-    assert wrong_share(Sample(np.arange(40), 10), drawn, drawn | wrong, wrong)[:2] == (0, 4)
+    assert Sample(np.arange(40), 10).reached(drawn, drawn | wrong).rows.tolist() == [0, 1, 2, 3]
 
 
 def test_a_sample_after_the_suspects_still_holds_the_true_share():
@@ -44,6 +51,6 @@ def test_a_sample_after_the_suspects_still_holds_the_true_share():
     for number in range(100):
         sample = Sample.of(bytes([number]), 1000).extended(100, suspects)
         drawn = mask(sample.rows, 1000) & ~suspects
-        share = wrong_share(sample, drawn, drawn | suspects, wrong & (drawn | suspects))
+        share = sample.reached(drawn, drawn | suspects).share(wrong & (drawn | suspects))
         held += share.low <= 0.2 <= share.high
     assert held >= 90

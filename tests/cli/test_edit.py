@@ -77,7 +77,7 @@ def test_the_wrong_row_is_found_listed_and_removed(mlx, line):
     suspicion = [float(row["suspicion"]) for row in rows]
     assert (len(rows), suspicion) == (40, sorted(suspicion, reverse=True))
     assert ["high", "21", "20"] in [text.split() for text in result.stdout.splitlines()]
-    assert "flatters" in result.stderr
+    assert "flatters" in result.stdout
 
 
 def test_the_editor_can_relabel(mlx, line):
@@ -245,16 +245,13 @@ def test_no_file_is_harmed(mlx, line, arguments, mention):
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 
 
-def test_it_says_why_it_removes_more_than_the_probable_errors(mlx):
+def test_it_removes_only_probable_errors_and_gives_no_share_without_drawn_rows(mlx):
     result = mlx("edit", "synthetic-gardens", "--suspects", "s.csv")
     removed = [float(r["probability"]) for r in read_rows("s.csv") if r["proposal"] == "remove"]
-    probable = sum(probability > 0.5 for probability in removed)
+    assert min(removed) > 0.5
+    assert f"would remove {len(removed)} of" in result.stdout
     assert "Only rows that are drawn at random" in result.stdout
-    assert f"Of the {len(removed)} rows to remove, {probable} are probably wrong" in result.stderr
-    assert "--set min_probability=0.5" in result.stderr
-    strict = mlx("edit", "synthetic-gardens", "--set", "min_probability=0.5")
-    assert f"would remove {probable} of" in strict.stdout
-    assert "min_probability" not in strict.stderr
+    assert "% of the rows" not in result.stdout
 
 
 def test_it_says_when_a_rare_label_protects_a_wrong_row(mlx):
@@ -264,11 +261,11 @@ def test_it_says_when_a_rare_label_protects_a_wrong_row(mlx):
     result = mlx("edit", "d.csv", "--suspects", "s.csv")
     proposals = {r["given"]: r["proposal"] for r in read_rows("s.csv")[:2]}
     assert proposals == {"lwo": "keep", "low": "remove"}
-    assert "leaves 1 row that is probably wrong" in result.stderr
+    assert "leaves 1 row that is probably wrong" in result.stdout
 
 
 def test_it_says_when_it_holds_back(mlx, benchmark_data):
-    assert "holds back" in mlx("edit", "flags").stderr
+    assert "holds back" in mlx("edit", "flags").stdout
 
 
 def test_suspects_are_worded_for_a_person(mlx):
@@ -282,7 +279,7 @@ def test_suspects_are_worded_for_a_person(mlx):
     listed = read_rows("s.csv")
     assert (listed[0]["row"], listed[0]["doubt"]) == ("7", "bug is surplus")
     assert "(money) card refund bill w" in listed[0]["nearest"]
-    assert all(row["doubt"].endswith(("missing", "surplus")) for row in listed)
+    assert not any(row["doubt"] for row in listed[1:])
     assert "card refund bill \\x1b" in result.stdout
     assert "1.7% of the rows are wrong: 1 of the 3 most suspect" in result.stdout
 
@@ -357,6 +354,6 @@ def test_scores_are_an_input_of_the_likelihood_editor(mlx, scores):
     scores.to_csv("p.csv")
     common = "edit", "d.csv", "--drop", "id", "--scores"
     assert "is an input" in mlx(*common, "p.csv", "-o", "p.csv", "--force").stderr
-    assert "Only the likelihood" in mlx(*common, "p.csv", "--method", "knn").stderr
+    assert "knn cannot use --scores" in mlx(*common, "p.csv", "--method", "knn").stderr
     np.save("p.npy", np.array([{"a": 1}]))
     assert "one array of numbers" in mlx(*common, "p.npy").stderr
