@@ -46,12 +46,12 @@ def overall(p: Predictions) -> dict[str, float]:
             low, high = intervals[name]
             if low == high and values[name] in (0, 1):
                 # Resamples of rows that are all right, or all wrong, would claim certainty.
-                _, low, high = _wilson(values[name] * p.truth.shape[0], p.truth.shape[0])
+                _, low, high = wilson(values[name] * p.truth.shape[0], p.truth.shape[0])
             columns[f"{name}_low"], columns[f"{name}_high"] = low, high
     return columns
 
 
-def _wilson(hits: float, trials: int) -> list[float]:
+def wilson(hits: float, trials: int) -> list[float]:
     """The share, and the ends of Wilson's interval for it."""
     share, weight = hits / trials, _Z**2 / trials
     centre = share + weight / 2
@@ -67,7 +67,7 @@ def each_label(p: Predictions, names: Sequence[str]) -> list[dict[str, Any]]:
         row: dict[str, Any] = {"label": name, "count": true, "predicted": predicted}
         trials = {"precision": predicted, "recall": true, "f1": true + predicted - hits}
         for measure, count in trials.items():
-            values: list[Any] = _wilson(hits, count) if count else [None] * 3
+            values: list[Any] = wilson(hits, count) if count else [None] * 3
             if count and measure == "f1":
                 # F1 is a rising function of the Jaccard index, which is a plain share.
                 values = [2 * jaccard / (1 + jaccard) for jaccard in values]
