@@ -1,3 +1,4 @@
+from .consensus.editor import ConsensusEditor
 from .knn import KNNEditor
 from .likelihood.editor import LikelihoodEditor
 from .mlenn import MLeNN
@@ -14,6 +15,7 @@ __all__ = [
     "MLRUS",
     "MLSMOTE",
     "MLTL",
+    "ConsensusEditor",
     "DisambiguateEditor",
     "ImputeEditor",
     "KNNEditor",

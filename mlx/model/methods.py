@@ -25,6 +25,10 @@ METHODS = {
             "editing.review.editor.ReviewEditor",
             "Correct a `share` of the rows by their true labels, and learn to correct the rest",
         ),
+        "consensus": (
+            "editing.consensus.editor.ConsensusEditor",
+            "Weigh several annotators' answers, and the features, into one set of labels",
+        ),
         "mlenn": ("editing.mlenn.MLeNN", "Charte et al.: drop rows unlike their neighbours"),
         "mltl": ("editing.mltl.MLTL", "Tomek links: drop rows unlike their nearest neighbour"),
         "mlros": ("editing.resampling.random_rows.MLROS", "Copy random rows of rare labels"),
