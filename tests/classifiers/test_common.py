@@ -27,10 +27,10 @@ from mlx.runtime.cache import caching
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 GARDENS = load("synthetic-gardens-clean").take(np.arange(200))
-# Imported predictions are not learned, and the user's editor and review have tests of their own.
+# Imported predictions are not learned, and editors that need more have tests of their own.
 NAMES = [
     *(name for name in METHODS["classifier"] if name != "imported"),
-    *(name for name in METHODS["editor"] if name not in ("sklearn", "review")),
+    *(name for name in METHODS["editor"] if name not in ("sklearn", "review", "consensus")),
 ]
 NEED_LABEL_SETS = ("impute", "disambiguate")
 SELF_SCALING = ("auto", "label-tree")

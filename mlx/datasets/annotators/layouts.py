@@ -140,7 +140,7 @@ def _from_columns(table: Table, options: Options, ordinary: Options) -> AnswerRo
 def _words(table: Table, index: int, options: Options) -> Array:
     """One annotator's cells, with numbers spelt as in a column that has no blanks."""
     names, codes = table.coded(index) if options.tags is None else table.words(index)
-    if all(plain_number(name).isdecimal() for name in names):
+    if all(plain_number(name).isdecimal() or name.lower() in _NO_ANSWER for name in names):
         names = tuple(map(plain_number, names))
     return np.array([*names, ""], dtype=object)[as_indices(codes)]
 

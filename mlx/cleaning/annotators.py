@@ -1,0 +1,26 @@
+"""Each annotator's record, judged by the consensus that ``mlx edit`` would write."""
+
+from dataclasses import replace
+from typing import Any
+
+from mlx.base.rows import Rows
+from mlx.config.methods import build_editor
+from mlx.datasets import Dataset
+from mlx.datasets.annotators.agreement import by_annotator, trust_in_quality
+from mlx.errors import MlxError, note, option
+from mlx.model.features import features_of
+
+
+def annotator_records(data: Dataset) -> list[dict[str, Any]]:
+    """The rows of ``mlx stats --by annotator``. A note says how far to trust them."""
+    if data.votes is None:
+        raise MlxError(
+            f"{data.name} has no annotators. Name who answered with {option('annotator')}."
+        )
+    features = features_of(data)
+    editor = build_editor("consensus", {}, features)
+    edited = editor.edit_rows(Rows(features.X, data.Y, splitter=data.splitter, votes=data.votes))
+    consensus = replace(data, Y=edited.y).label_matrix
+    note(trust_in_quality(data.votes))
+    table = by_annotator(data.votes, consensus, data.label_names, data.multilabel)
+    return [{"dataset": data.name, **record} for record in table.to_dict("records")]
