@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from mlx.datasets import Dataset, describe
+from mlx.datasets.columns.label_texts import with_label_texts
 from mlx.datasets.concerns.settling import Issue, Outcome, examine
 from mlx.datasets.concerns.table import Depth
 from mlx.datasets.load import Source, input_files, read_subject
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Record: TypeAlias = dict[str, Any]
-VIEWS = ("label", "feature", "concern")
+VIEWS = ("label", "feature", "annotator", "concern")
 _ISSUE_COLUMNS = ("dataset", "concern", "rows", "column", "outcome", "detail")
 
 
@@ -115,7 +116,9 @@ def describe_sources(
     descriptions = []
     for source in sources:
         subject, issues = examine(read_subject(source, options, test, split), depth)
-        descriptions.append(Description(subject.data, issues, _records(subject.data, issues, by)))
+        assert subject.loaded
+        data = with_label_texts(subject.loaded._replace(dataset=subject.data)).dataset
+        descriptions.append(Description(data, issues, _records(data, issues, by)))
     if output:
         lines = [line for one in descriptions for line in _issue_records(one.data, one.issues)]
         write_file(output, csv_text(lines) if lines else ",".join(_ISSUE_COLUMNS) + "\n")
@@ -124,9 +127,16 @@ def describe_sources(
 
 def _records(data: Dataset, issues: list[Issue], by: str | None) -> list[Record]:
     if by is None:
-        return [describe.describe(data)]
+        return [describe.describe(data) | describe.agreement(data)]
     if by == "label":
         return describe.by_label(data)
+    if by == "annotator":
+        from mlx.cleaning.annotators import annotator_records
+
+        return [
+            record | {"agreement": record["agreement"] if record["shared"] else None}
+            for record in annotator_records(data)
+        ]
     if by == "concern":
         return _issue_records(data, issues)
     from mlx.preprocessing.matrix import FeatureMatrix

@@ -9,6 +9,7 @@ import numpy as np
 
 from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.base.targets import label_sets
+from mlx.datasets.annotators.agreement import alpha
 from mlx.datasets.columns.label_columns import TRUTH
 from mlx.datasets.dataset import Dataset, Feature
 from mlx.datasets.formats.matrices import dense_column
@@ -69,6 +70,18 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "test": None if dataset.n_train is None else len(dataset) - dataset.n_train,
         "label_source": dataset.label_source,
         "unknown": int(unknown.sum()),
+    }
+
+
+def agreement(dataset: Dataset) -> dict[str, Any]:
+    """How many annotators gave how many answers, and Krippendorff's alpha. Empty without any."""
+    if (votes := dataset.votes) is None:
+        return {}
+    value = alpha(votes)
+    return {
+        "annotators": len(votes.names),
+        "answers": len(votes),
+        "alpha": None if np.isnan(value) else value,
     }
 
 

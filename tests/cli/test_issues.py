@@ -102,3 +102,19 @@ def test_init_spells_out_what_was_mended_and_its_config_runs(mlx, troubled, tmp_
     [entry] = yaml.safe_load(config.read_text())["datasets"]
     assert (entry["drop"], entry["label_text"]) == (["id"], "../texts.csv")
     assert mlx("run", config, "--dry-run", "--out", tmp_path / "out").exit_code == 0
+
+
+def test_agreement_and_each_annotator(mlx, tmp_path):
+    # Krippendorff (2011), example A: two observers, ten units, alpha = 0.095.
+    meg, owen = "0100000010", "1110010000"
+    answers = pd.DataFrame({"x": np.linspace(0, 1, 10), "meg": [*meg], "owen": [*owen]})
+    options = {"target": ["meg", "owen"], "annotator": "columns"}
+    [row] = quietly(answers, **options).to_dict("records")
+    assert (row["annotators"], row["answers"], round(row["alpha"], 3)) == (2, 20, 0.095)
+    each = quietly(answers, by="annotator", **options).set_index("annotator")
+    assert each.agreement.to_dict() == {"meg": 0.6, "owen": 0.6}
+    answers.to_csv(tmp_path / "d.csv", index=False)
+    arguments = "stats", tmp_path / "d.csv", "--target", "meg,owen", "--annotator", "columns"
+    assert "alpha is 0.095" in mlx(*arguments).stdout
+    assert "0.600" in mlx(*arguments, "--by", "annotator").stdout
+    assert mlx("stats", "synthetic-gardens", "--by", "annotator").exit_code == 2

@@ -9,6 +9,7 @@ from mlx.api.stats import VIEWS, Description, describe_sources
 from mlx.cli.data_options import data_options
 from mlx.cli.options import format_option
 from mlx.cli.terminal import decimals, plain, print_records, print_table
+from mlx.datasets import describe
 from mlx.datasets.options import Options
 from mlx.errors import listing
 
@@ -43,6 +44,15 @@ _COLUMNS = {
         ("mean", "mean", ".4g"),
         ("max", "max", ".4g"),
         ("lambda", "λ", ".3f"),
+    ],
+    "annotator": [
+        ("annotator", "annotator", ""),
+        ("confused", "most confused", ""),
+        ("missed", "most missed", ""),
+        ("added", "most added", ""),
+        ("answers", "answers", ","),
+        ("quality", "quality", ".3f"),
+        ("agreement", "agreement", ".3f"),
     ],
     "concern": [
         ("concern", "concern", ""),
@@ -107,6 +117,11 @@ def _title(description: Description) -> str:
     title = f"{data.name}: {'labels' if data.multilabel else 'class'} from {data.label_source}"
     if data.text:
         title += f"; text, which is not counted as features, in {listing(data.text)}"
+    if agreement := describe.agreement(data):
+        counts = "{answers:,} answers by {annotators:,} annotators".format_map(agreement)
+        title += f"\n{data.name}: {counts}"
+        if agreement["alpha"] is not None:
+            title += f"; Krippendorff's alpha is {agreement['alpha']:.3f}"
     return title
 
 
@@ -119,7 +134,7 @@ def _print(rows: list[dict[str, Any]], by: str | None, title: str = "") -> None:
     print_table(
         [heading for _, heading, _ in columns],
         [[_cell(row[key], spec) for key, _, spec in columns] for row in rows],
-        left=len(columns) if by == "concern" else 1,
+        left=sum(spec in ("", _ROWS) for _, _, spec in columns),
         title=title,
     )
 

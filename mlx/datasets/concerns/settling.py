@@ -38,9 +38,9 @@ class Issue(NamedTuple):
             Outcome.REFUSED: f"{remedy} To go on with the data as it is, use {accept}.",
             Outcome.ACCEPTED: f"That stays so, by {accept}.",
             Outcome.BENCHMARK: f"The benchmark's published protocol keeps that ({self.concern}).",
-            Outcome.NOTED: remedy,
+            Outcome.NOTED: f"({self.concern})",
         }[self.outcome]
-        return f"{dataset}: {self.finding.seen} {ending}".rstrip()
+        return f"{dataset}: {self.finding.seen} {ending}"
 
 
 def examine(subject: Subject, depth: Depth = Depth.SETTLE) -> tuple[Subject, list[Issue]]:
