@@ -1,6 +1,7 @@
 """Write the synthetic files: python datasets/generate.py FOLDER [--tickets N]"""
 
 import argparse
+import json
 import random
 from datetime import date, timedelta
 from pathlib import Path
@@ -19,6 +20,8 @@ TOPICS = {
 }
 FILLER = "please help the my is it again today thanks we our not since still hello team can you"
 WRONG_SHARE = 0.1
+# By annotator's number, the share of answers that are a guess.
+GUESSING = {1: 0.2, 2: 0.05, 3: 0.6, 4: 0.1}
 
 
 def tickets(count: int, first_id: int, first_day: date, labelled: bool) -> list[dict[str, object]]:
@@ -47,6 +50,21 @@ def tickets(count: int, first_id: int, first_day: date, labelled: bool) -> list[
     return rows
 
 
+def annotations(count: int) -> str:
+    """Tickets that two of four simulated annotators have tagged, in Label Studio's JSON."""
+    rng, tasks = random.Random(0), []
+    for number, ticket in enumerate(tickets(count, 9001, date(2024, 1, 1), True), 1):
+        answers = []
+        for annotator in rng.sample(list(GUESSING), 2):
+            topics = str(ticket["topics"]).split(";")
+            if rng.random() < GUESSING[annotator]:
+                topics = [rng.choice(list(TOPICS))]
+            result = {"from_name": "topics", "type": "choices", "value": {"choices": topics}}
+            answers.append({"completed_by": annotator, "result": [result]})
+        tasks.append({"id": number, "data": {"body": ticket["body"]}, "annotations": answers})
+    return "[\n" + ",\n".join(map(json.dumps, tasks)) + "\n]\n"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -57,6 +75,7 @@ def main() -> None:
     write_csv(folder / "synthetic-tickets.csv", tickets(count, 1, date(2024, 1, 1), True))
     new = tickets(count // 10, count + 1, date(2025, 1, 1), False)
     write_csv(folder / "synthetic-tickets-new.csv", new)
+    (folder / "synthetic-annotations.json").write_text(annotations(150), encoding="utf-8")
 
 
 if __name__ == "__main__":

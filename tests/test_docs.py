@@ -87,6 +87,6 @@ def test_links_lead_to_files_and_headings():
 def test_the_sample_files_are_what_the_generator_writes(mlx, tmp_path, monkeypatch):
     run_line(f"python generate.py {tmp_path}", mlx, monkeypatch)
     made = list(tmp_path.iterdir())
-    assert len(made) == 5
+    assert len(made) == 6
     for path in made:
         assert path.read_text() == (ROOT / "datasets" / path.name).read_text()
