@@ -17,7 +17,7 @@ COLUMNS = (
     *("test", "dataset", "noise", "noise_rate", "metric"),
     *("editor_a", "classifier_a", "editor_b", "classifier_b"),
     *("n", "mean_a", "mean_b", "difference", "ci_low", "ci_high", "wins", "ties", "losses"),
-    *("favours", "statistic", "p_value", "p_holm", "p_holm_editing", "note", "p_adjusted"),
+    *("favours", "statistic", "p_value", "p_holm", "p_holm_editing", "note", "p_adjusted", "cut"),
 )
 
 
@@ -52,11 +52,6 @@ class Comparison:
     @property
     def is_tested(self) -> bool:
         return not math.isnan(self.p_adjusted)
-
-    @property
-    def is_editing(self) -> bool:
-        """Whether this is one classifier after and before editing."""
-        return self.a.edited and self.a.unedited == self.b
 
     @property
     def favoured(self) -> Pipeline | None:

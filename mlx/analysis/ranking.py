@@ -54,15 +54,21 @@ def best_methods(results: Results, dataset: str, noise: Noise, metric: str) -> l
     return [results.methods[i] for i in np.flatnonzero(merits >= top - TOLERANCE)]
 
 
-def rank_methods(results: Results, noise: Noise, metric: str) -> Ranking:
-    """Rank the methods that have a score on most datasets, on the datasets where all do.
+def rankable(scores: Array) -> tuple[Array, Array]:
+    """Of (datasets, methods) scores, the methods that most datasets have, and where all are known.
 
     So a method that fails everywhere costs no dataset, and one bad dataset costs no method.
     """
-    scores = score_matrix(results, noise, metric)
     known = ~np.isnan(scores)
-    columns = np.flatnonzero(2 * known.sum(axis=0) > known.any(axis=1).sum())
-    rows = np.flatnonzero(known[:, columns].all(axis=1) & known.any(axis=1))
+    methods = np.flatnonzero(2 * known.sum(axis=0) > known.any(axis=1).sum())
+    datasets = np.flatnonzero(known[:, methods].all(axis=1) & known.any(axis=1))
+    return datasets, methods
+
+
+def rank_methods(results: Results, noise: Noise, metric: str) -> Ranking:
+    """The ranks of those that are ``rankable``."""
+    scores = score_matrix(results, noise, metric)
+    rows, columns = rankable(scores)
     return Ranking(
         [results.datasets[row] for row in rows],
         [results.methods[column] for column in columns],

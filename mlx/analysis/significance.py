@@ -1,7 +1,7 @@
 """Which methods are compared with which, by what test: the rows of comparisons.csv."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
 from pathlib import Path
 
@@ -14,8 +14,9 @@ from mlx.analysis.ranking import Ranking, best_methods, rank_methods, score_matr
 from mlx.analysis.study import Analysis
 from mlx.base.arrays import Array
 from mlx.results.means import over_sweeps
-from mlx.results.reading import Noise, Pipeline, Results, read_results
-from mlx.runtime.files import write_csv, writing
+from mlx.results.reading import CLEAN, Noise, Pipeline, Results, read_results
+from mlx.results.store import Store
+from mlx.runtime.files import check_outputs, write_csv, writing
 
 ALL_PAIRS_UP_TO = 10
 
@@ -30,18 +31,38 @@ def write_comparisons(
     ``metric`` and ``control`` are those of ``read_results``.
     """
     study = analyse(read_results(folder, metric, control))
-    write_csv(folder / "comparisons.csv", map(Comparison.row, study.comparisons), COLUMNS)
+    views = {"own": study.own_cut, "tuned": study} if study.own_cut else {"": study}
+    means = {cut: view.means for cut, view in views.items() if view.means}
     of_means = folder / "mean_comparisons.csv"
-    if study.means:
-        write_csv(of_means, map(Comparison.row, study.means.comparisons), COLUMNS)
+    check_outputs([folder / "comparisons.csv", of_means], Store(folder).inputs(), force=True)
+    write_csv(folder / "comparisons.csv", _rows(views), COLUMNS)
+    if means:
+        write_csv(of_means, _rows(means), COLUMNS)
     else:
         with writing(of_means):
             of_means.unlink(missing_ok=True)
     return study
 
 
+def _rows(by_cut: Mapping[str, Analysis]) -> Iterator[dict[str, object]]:
+    for cut, study in by_cut.items():
+        for pair in study.comparisons:
+            yield pair.row() | {"cut": cut}
+
+
 def analyse(results: Results) -> Analysis:
-    """Run every test of a study."""
+    """Run every test of a study. If it added tuned cuts, those take the place of the own ones."""
+    classifiers = results.run.classifiers
+    added = {label: about.tuned_from for label, about in classifiers.items() if about.tuned_from}
+    if not results.summary["classifier"].isin(added).any():
+        return _tested(results.without(added))
+    study = _tested(results.without(added.values()))
+    if not results.summary["classifier"].isin(added).all():
+        study.own_cut = _tested(results.without(added))
+    return study
+
+
+def _tested(results: Results) -> Analysis:
     means = over_sweeps(results)
     of_means = Analysis(means, list(_compare(means))) if means else None
     return Analysis(results, list(_compare(results)), of_means)
@@ -66,15 +87,17 @@ def _pairs(results: Results, methods: Sequence[Pipeline], leader: Pipeline | Non
     control or else the leader. In a before-and-after pair a is the edited method, and otherwise
     it is the later one.
     """
+    place = {method: i for i, method in enumerate(methods)}
+    editing = {(i, place.get(results.rival(method), i)) for method, i in place.items()}
     if len(methods) <= ALL_PAIRS_UP_TO and not results.controls:
         chosen = {(a, b) for a in range(len(methods)) for b in range(a)}
     else:
-        place = {method: i for i, method in enumerate(methods)}
         rivals = results.controls or dict.fromkeys(methods, leader)
-        chosen = {(i, place.get(method.unedited, i)) for method, i in place.items()}
+        chosen = set()
         for method, i in place.items():
             if (rival := rivals.get(method)) in place:
                 chosen.add((max(i, place[rival]), min(i, place[rival])))
+    chosen = editing | {(a, b) for a, b in chosen if (b, a) not in editing}
     return np.array([(a, b) for a, b in sorted(chosen) if a != b], dtype=int).reshape(-1, 2)
 
 
@@ -120,7 +143,7 @@ def _adjust(results: Results, comparisons: Sequence[Comparison], n_methods: int)
     """Holm's correction in both families. A pair that is in both takes the later verdict."""
     controls = results.controls
     tested = [pair for pair in comparisons if not math.isnan(pair.p_value)]
-    editing = [pair for pair in tested if pair.is_editing]
+    editing = [pair for pair in tested if results.rival(pair.a) == pair.b]
     if controls:
         with_control = set(map(frozenset, controls.items()))
         main = [pair for pair in tested if frozenset((pair.a, pair.b)) in with_control]
@@ -131,15 +154,18 @@ def _adjust(results: Results, comparisons: Sequence[Comparison], n_methods: int)
         families = [(tested, "p_holm", n_pairs), (editing, "p_holm_editing", len(editing))]
     # The later family is the narrower question, which was asked before the scores were seen.
     for family, column, size in families:
-        adjusted = inference.holm(np.array([pair.p_value for pair in family]), size).tolist()
-        needed = _datasets_needed(size)
-        hopeless = all(pair.test == "wilcoxon" and pair.n < needed for pair in family)
-        for pair, p_value in zip(family, adjusted, strict=True):
-            setattr(pair, column, p_value)
-            pair.p_adjusted, pair.datasets_needed, pair.note = p_value, 0, ""
-            if hopeless:
-                pair.datasets_needed = needed
-                pair.note = f"too few datasets: after adjustment a test needs {needed}"
+        _holm(family, column, size)
+
+
+def _holm(family: Sequence[Comparison], column: str, size: int) -> None:
+    adjusted = inference.holm(np.array([pair.p_value for pair in family]), size).tolist()
+    needed = _datasets_needed(size)
+    hopeless = all(pair.test == "wilcoxon" and pair.n < needed for pair in family)
+    for pair, p_value in zip(family, adjusted, strict=True):
+        setattr(pair, column, p_value)
+        pair.p_adjusted = p_value
+        pair.datasets_needed = needed if hopeless else 0
+        pair.note = f"too few datasets: after adjustment a test needs {needed}" if hopeless else ""
 
 
 def _datasets_needed(family_size: int) -> int:
@@ -151,17 +177,18 @@ def _within(results: Results, dataset: str, noise: Noise) -> Iterator[Comparison
     """Corrected t-tests on one dataset, for every metric."""
     outcomes = results.outcomes_on(dataset, noise)
     methods = list(outcomes)
-    done = {key: fold for outcome in outcomes.values() for key, fold in outcome.folds.items()}
     # A split that comes up again in a later repeat is no new evidence.
-    folds = {key: done[key] for key in results.distinct_folds[dataset] if key in done}
-    if not folds:
+    folds = results.distinct_folds[dataset]
+    columns = [*results.metrics, "n_train", "n_test"]
+    values = np.array(
+        [results.jobs_of(dataset, noise, m)[columns].reindex(folds).to_numpy() for m in methods]
+    )
+    if np.isnan(values).all():
         return
-    scores = np.full((len(results.metrics), len(methods), len(folds)), np.nan)
-    for i, outcome in enumerate(outcomes.values()):
-        for j, key in enumerate(folds):
-            if key in outcome.folds and not outcome.failed:
-                scores[:, i, j] = [outcome.folds[key].scores[name] for name in results.metrics]
-    test_over_train = sum(f.n_test for f in folds.values()) / sum(f.n_train for f in folds.values())
+    n_train, n_test = np.nansum(np.fmax.reduce(values[..., -2:], axis=0), axis=0)
+    test_over_train = n_test / n_train
+    values[[outcome.failed > 0 for outcome in outcomes.values()]] = np.nan
+    scores = values[..., :-2].transpose(2, 0, 1)
     # Repeats of a split share their test rows, so they say nothing of sampling error.
     one_split = results.run.datasets[dataset].validation == "split"
     # Each period is trained on the ones before it, so their scores are no random sample.
@@ -201,6 +228,29 @@ def _within(results: Results, dataset: str, noise: Noise) -> Iterator[Comparison
         yield from comparisons
 
 
+def _signed_rank_tests(
+    pairs: Sequence[Comparison], differences: Array, direction: int, family_size: int
+) -> None:
+    for pair, by_dataset in zip(pairs, differences, strict=True):
+        if pair.n < MIN_DATASETS:
+            pair.note, pair.datasets_needed = _TOO_FEW_DATASETS, _datasets_needed(family_size)
+        else:
+            pair.statistic, pair.p_value = inference.wilcoxon(by_dataset[~np.isnan(by_dataset)])
+            pair.favours = _side(direction * pair.statistic)
+
+
+def against_one(
+    methods: Sequence[Pipeline], scores: Array, one: int, direction: int, family_size: int
+) -> list[Comparison]:
+    """Wilcoxon's test of each other method against this one, from (methods, datasets) scores."""
+    places = np.array([(i, one) for i in range(len(methods)) if i != one]).reshape(-1, 2)
+    template = Comparison("wilcoxon", None, CLEAN, "")
+    pairs, differences = _describe(template, methods, places, scores, direction)
+    _signed_rank_tests(pairs, differences, direction, family_size)
+    _holm([pair for pair in pairs if not math.isnan(pair.p_value)], "p_holm", family_size)
+    return pairs
+
+
 def _across(results: Results, noise: Noise, metric: str) -> Iterator[Comparison]:
     """Wilcoxon's, Friedman's and Nemenyi's tests across the datasets."""
     ranking, direction = rank_methods(results, noise, metric), results.direction(metric)
@@ -209,12 +259,7 @@ def _across(results: Results, noise: Noise, metric: str) -> Iterator[Comparison]
     template = Comparison("wilcoxon", None, noise, metric)
     comparisons, differences = _describe(template, results.methods, pairs, scores, direction)
     family_size = len(results.controls) or math.comb(len(results.methods), 2)
-    for pair, by_dataset in zip(comparisons, differences, strict=True):
-        if pair.n < MIN_DATASETS:
-            pair.note, pair.datasets_needed = _TOO_FEW_DATASETS, _datasets_needed(family_size)
-        else:
-            pair.statistic, pair.p_value = inference.wilcoxon(by_dataset[~np.isnan(by_dataset)])
-            pair.favours = _side(direction * pair.statistic)
+    _signed_rank_tests(comparisons, differences, direction, family_size)
     _adjust(results, comparisons, int((np.isfinite(scores).sum(axis=1) >= MIN_DATASETS).sum()))
     yield from comparisons
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import cached_property
 
 from mlx.analysis.comparison import NO_METHOD, Comparison
-from mlx.analysis.inference import ALPHA
 from mlx.analysis.ranking import Ranking, rank_methods
 from mlx.analysis.wording import joined, metric_title
 from mlx.results.reading import CLEAN, Noise, Pipeline, Results
@@ -21,12 +20,14 @@ class Analysis:
     """A study's results, with its rankings and tests.
 
     ``means`` is the same study with each sweep of numbers as one method, if that leaves several.
+    If the study added tuned cuts, this is about those, and ``own_cut`` about the stated ones.
     """
 
     def __init__(
         self, results: Results, comparisons: list[Comparison], means: "Analysis | None" = None
     ) -> None:
         self.results, self.comparisons, self.means = results, comparisons, means
+        self.own_cut: Analysis | None = None
         self._rankings: dict[tuple[Noise, str], Ranking] = {}
         self._tests = {
             (pair.dataset, pair.noise, pair.metric, pair.a, pair.b): pair
@@ -86,6 +87,8 @@ class Analysis:
         results = self.results
         hidden = set() if self.multilabel else _SAME_AS_ACCURACY - {results.metric}
         metrics = [metric for metric in results.metrics if metric not in hidden]
+        if wanted := results.run.config.get("tables"):
+            metrics = [m for m in dict.fromkeys([results.metric, *wanted]) if m in results.metrics]
         return sorted(metrics, key=lambda metric: metric != results.metric)
 
     @cached_property
@@ -95,9 +98,9 @@ class Analysis:
 
     @cached_property
     def edited(self) -> list[Pipeline]:
-        """The edited methods whose classifier also ran without an editor."""
+        """The edited methods whose classifier also ran without an editor, or after its rival."""
         methods = set(self.results.methods)
-        return [m for m in self.results.methods if m.edited and m.unedited in methods]
+        return [m for m in self.results.methods if m.edited and self.results.rival(m) in methods]
 
     @property
     def only_dataset(self) -> str | None:
@@ -126,9 +129,15 @@ class Analysis:
         return opposite.swapped() if opposite else None
 
     def editing(self, dataset: str | None, noise: Noise) -> list[Comparison]:
-        """Each classifier after editing (a) against itself before (b), where both have scores."""
-        pairs = (self.pair(dataset, noise, method, method.unedited) for method in self.edited)
+        """Each classifier after editing (a) against its rival (b), where both have scores."""
+        pairs = (self.with_rival(dataset, noise, method) for method in self.edited)
         return [pair for pair in pairs if pair and pair.n]
+
+    def with_rival(
+        self, dataset: str | None, noise: Noise, method: Pipeline, metric: str = ""
+    ) -> Comparison | None:
+        """The test of an edited method (a) against its rival (b)."""
+        return self.pair(dataset, noise, method, self.results.rival(method), metric)
 
     def with_control(
         self, dataset: str | None, noise: Noise, method: Pipeline, metric: str = ""
@@ -148,20 +157,6 @@ class Analysis:
         """The test of whether any methods differ in rank, by default on the leading metric."""
         return self.pair(None, noise, NO_METHOD, NO_METHOD, metric)
 
-    def outranked(self, noise: Noise, method: Pipeline) -> list[Pipeline]:
-        """The methods that Nemenyi's test puts behind this one on the leading metric."""
-        return [
-            pair.b if pair.a == method else pair.a
-            for pair in self.comparisons
-            if (pair.test, pair.noise, pair.metric) == ("nemenyi", noise, self.results.metric)
-            if pair.p_value < ALPHA and pair.favoured == method
-        ]
-
-    def beats(self, dataset: str | None, noise: Noise, a: Pipeline, b: Pipeline) -> bool:
-        """Whether ``a`` is significantly better on the leading metric."""
-        pair = self.pair(dataset, noise, a, b)
-        return pair is not None and pair.is_better
-
     def apart_from_threshold(self, method: Pipeline) -> tuple[Pipeline, str]:
         """The method without a swept threshold in its name, and that threshold ("" if unswept)."""
         about = self.results.run.classifiers[method.classifier]
@@ -169,13 +164,6 @@ class Analysis:
             return method, ""
         family = Pipeline(method.editor, label_without(about, ["threshold"]))
         return family, str(about.swept["threshold"])
-
-    def with_threshold(self, method: Pipeline, threshold: str) -> Pipeline | None:
-        """The same method under another value of a swept threshold."""
-        wanted = self.apart_from_threshold(method)[0], threshold
-        return next(
-            (m for m in self.results.methods if self.apart_from_threshold(m) == wanted), None
-        )
 
     def editor_name(self, method: Pipeline) -> str:
         """The editor as a finder of wrong rows. Only a tuned one depends on the classifier."""
@@ -209,8 +197,11 @@ class Analysis:
 
     def protocol(self, dataset: str) -> str:
         """How a dataset was divided, and what it is scored against if that is not its labels."""
-        against = ", scored against gold" if self.results.run.datasets[dataset].gold else ""
-        return self.validation(dataset) + against
+        about = self.results.run.datasets[dataset]
+        if about.gold or about.annotators:
+            truth = "gold" if about.gold else "the vote"
+            return f"{self.validation(dataset)}, scored against {truth}"
+        return self.validation(dataset)
 
     def corrupted(self, noise: Noise, dataset: str | None = None) -> str:
         """The share of training rows that noise really changed; over datasets, its range."""

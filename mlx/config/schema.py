@@ -41,6 +41,9 @@ def _method(role: str, method: str) -> dict[str, Any]:
         keys[name] = _one_or_many(value) | {"description": about}
     if role == "classifier":
         keys["threshold"] = _THRESHOLD
+    else:
+        keys["rival"] = {"type": "string", "description": "The editor to test this one against."}
+        keys["ceiling"] = {"type": "boolean", "description": "Show it, but do not rank or test it."}
     keys["tune"] = {"type": "object"}
     if wraps := takes_base(role, method):
         keys["base"] = _one_or_many({"$ref": "#/$defs/classifier"})
@@ -73,8 +76,9 @@ def config_schema() -> dict[str, Any]:
     """The schema that ``configs/config.schema.json`` holds."""
     schema = _loosen(Config.model_json_schema())
     parts = schema["$defs"]
-    del parts["MethodEntry"]
+    del parts["MethodEntry"], parts["EditorEntry"]
     parts["DatasetEntry"] = _any_of({"type": "string"}, parts["DatasetEntry"])
+    parts["PublishedEntry"] = _any_of({"type": "string"}, parts["PublishedEntry"])
     parts["NoiseEntry"] = _any_of({"const": "none"}, parts["NoiseEntry"])
     parts["Validation"] = _any_of({"enum": ["split", "folds"]}, parts["Validation"])
     for role, methods in METHODS.items():

@@ -1,22 +1,25 @@
 """The shape of a config. Methods' parameters are checked when the study is planned."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from mlx.config.data_options import WORD_KEYS, Listed, Name, Names, OptionKeys, Section, expected_of
-from mlx.config.yaml_reader import Document, Location, scalar
+from mlx.config.yaml_reader import Document, Location, read_small_text, scalar
 from mlx.datasets.formats.registry import SUFFIXES
 from mlx.errors import MlxError, listing, suggestion
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CONFIG_VERSION = 1
 _NAME_KEYS = frozenset(
     {"datasets", "path", "train", "test", "name", "published", "class", "group", "time"}
-    | {"metrics", "control"}
+    | {"metrics", "tables", "control", "rival", "source", "protocol"}
     | WORD_KEYS
 )
 
@@ -134,6 +137,28 @@ class MethodEntry(BaseModel):
     base: Annotated[list[Annotated["MethodEntry", _short_for("method")]], Listed] = []
 
 
+class EditorEntry(MethodEntry):
+    """An editor, and how the report judges it."""
+
+    rival: Name | None = None
+    ceiling: bool = False
+
+
+class PublishedEntry(Section):
+    """A paper's figures, to show beside ours: a table as it is printed, or a row for each."""
+
+    path: Name
+    metric: str = Field(default="", description="What a table of datasets by methods holds.")
+    source: str = ""
+    protocol: str = Field(default="", description="How the paper got them. It is shown.")
+    validation: str = Field(default="", description="split, holdout or such as 10-fold.")
+    names: dict[str, Name] = Field(default={}, description="Our names for the paper's.")
+    percent: bool | None = None
+    tolerance: float | None = Field(
+        default=None, ge=0, description="A difference that counts as reproduced, on our scale."
+    )
+
+
 class Tuning(Section):
     """How `tune` chooses, inside each training part."""
 
@@ -142,6 +167,8 @@ class Tuning(Section):
 
 
 Methods = Annotated[list[Annotated[MethodEntry, _short_for("method")]], Listed, Field(min_length=1)]
+
+Editors = Annotated[list[Annotated[EditorEntry, _short_for("method")]], Listed, Field(min_length=1)]
 
 
 class Config(Section):
@@ -155,12 +182,12 @@ class Config(Section):
     validation: Validation = Field(default_factory=Validation)
     scale: Scale | None = None
     noise: Noises = Field(default_factory=lambda: [NoiseEntry(kind=["none"])])
-    editors: Methods = Field(
-        default_factory=lambda: [MethodEntry.model_validate({"method": "none"})]
+    editors: Editors = Field(
+        default_factory=lambda: [EditorEntry.model_validate({"method": "none"})]
     )
     classifiers: Methods
     threshold: Any = Field(
-        default="own",
+        default=None,
         description="own, tuned, per-label, cardinality, {precision: 0.9}, a number, or a list.",
     )
     tuning: Tuning = Field(default_factory=Tuning)
@@ -168,9 +195,10 @@ class Config(Section):
     metrics: Names = Field(
         default=[], description="Your own, as ./file.py:function, or ours to draw too."
     )
+    tables: Names = Field(default=[], description="The metrics that get tables; by default all.")
     control: Name | None = Field(default=None, description="Test every method against this one.")
-    published: Name | None = Field(
-        default=None, description="A CSV of figures to show beside ours."
+    published: Annotated[list[Annotated[PublishedEntry, _short_for("path")]], Listed] = Field(
+        default=[]
     )
 
 
@@ -178,15 +206,17 @@ _SECTIONS: dict[str | int, type[BaseModel]] = {
     "datasets": DatasetEntry,
     "validation": Validation,
     "tuning": Tuning,
+    "published": PublishedEntry,
 }
 
 
 @dataclass(frozen=True)
 class ConfigFile:
-    """A config, with the YAML that it came from."""
+    """A config, with the YAML that it came from, and the data frames that stand for its paths."""
 
     config: Config
     document: Document
+    frames: Mapping[str, "pd.DataFrame"] = field(default_factory=dict)
 
     def locate(self, written: str) -> Path:
         """A path of the config, which is relative to the config's folder."""
@@ -206,6 +236,11 @@ class ConfigFile:
 
 def unknown_key(key: str, known: list[str]) -> str:
     """What to say of a key that is not among these."""
+    if key in ("scores", "second_opinion"):
+        return (
+            "a study takes no outside scores, since they have seen its test rows. They serve "
+            "`mlx edit`. To compare with another program, use `method: imported`."
+        )
     if ":" in key:
         return "unknown key. Put a space after the colon."
     if "\xa0" in key:
@@ -246,7 +281,12 @@ def read_config(path: Path) -> ConfigFile:
     # JSON is also a way to write a config.
     if path.suffix.lower() in SUFFIXES.keys() - {".json"}:
         raise MlxError(f"{path} is data, not a config. `mlx init` writes a config to list it in.")
-    document = Document(path, _NAME_KEYS)
+    return parse_config(path, read_small_text(path))
+
+
+def parse_config(path: Path, text: str, is_file: bool = True) -> ConfigFile:
+    """The config that this YAML spells. Its paths are relative to the folder of ``path``."""
+    document = Document(path, text, _NAME_KEYS, is_file)
     if not isinstance(document.value, dict):
         raise document.error((), "a config needs the keys `datasets` and `classifiers`.")
     version = document.value.get("version")

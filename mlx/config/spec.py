@@ -40,6 +40,11 @@ class MethodSpec:
     base: "MethodSpec | None" = None
     threshold: str | float = "own"
     value_classes: tuple[UserCode, ...] = ()
+    # Of a classifier that the study adds: the label of the one that has its own cut.
+    tuned_from: str | None = None
+    # Of an editor: the label of the one that it is tested against, and whether it is only shown.
+    rival: str | None = None
+    is_ceiling: bool = False
 
     @property
     def is_fitted_here(self) -> bool:
@@ -62,6 +67,11 @@ class MethodSpec:
         own = [self.user_class] if self.user_class else []
         return [*own, *self.value_classes] + (self.base.user_code if self.base else [])
 
+    @property
+    def reads_unknown(self) -> bool:
+        """Whether it deals with unknown label cells itself."""
+        return self.method == "impute" or self.given.get("unknown_as") == "nan"
+
     def takes(self, name: str) -> bool:
         """Whether its class, or that of a base, has this parameter."""
         below = bool(self.base and self.base.takes(name))
@@ -79,11 +89,7 @@ class MethodSpec:
     def identity(self, distance: str | None) -> str:
         """All that decides its scores, and not its name. Stored jobs are found by this text."""
         code = self.user_class and self.user_class.content_key
-        values = dict(self.resolved(distance))
-        if self.is_fitted_here:
-            for name in estimator_class(self.role, self.method).added_parameters:
-                if values[name] == signature(self.role, self.method)[name]:
-                    del values[name]
+        values = self.resolved(distance)
         text = repr((self.method, sorted(values.items()), self.tune, code, self.user_params))
         if self.is_fitted_here and (revision := estimator_class(self.role, self.method).revision):
             text += f" revision {revision}"

@@ -1,17 +1,19 @@
 """Checking a config's editors and classifiers, and spelling out their sweeps."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import filterfalse, product
 from typing import Any
 
 from mlx.classifiers.thresholds import THRESHOLD
-from mlx.config.methods import DEFAULT_BASE, defaults, estimator_class, takes_base
+from mlx.config.methods import DEFAULT_BASE, defaults, estimator_class, signature, takes_base
 from mlx.config.sections import ConfigFile, MethodEntry, unknown_key
 from mlx.config.spec import BASE, NO_EDITOR, MethodSpec
 from mlx.config.user_code import UserCode
 from mlx.config.values import names_class, shown
 from mlx.config.yaml_reader import Location
+from mlx.errors import MlxError, listing
 from mlx.runtime import limits
 from mlx.validation.cuts import as_rule
 
@@ -22,7 +24,7 @@ def _sweep(given: dict[str, Any]) -> dict[str, list[Any]]:
     return {name: values for name, values in given.items() if isinstance(values, list)}
 
 
-def count_methods(entries: list[MethodEntry], threshold: Any = "own") -> int:
+def count_methods(entries: Sequence[MethodEntry], threshold: Any = "own") -> int:
     """How many specs the entries stand for, without making them."""
     return sum(
         math.prod(map(len, _sweep({"threshold": threshold} | (entry.model_extra or {})).values()))
@@ -37,11 +39,16 @@ def expand_methods(file: ConfigFile, role: str) -> list[MethodSpec]:
     for position, entry in enumerate(getattr(file.config, f"{role}s")):
         here = (f"{role}s", position)
         if role == "editor":
-            expanded = _expand(file, role, entry, here)
+            expanded = [
+                replace(spec, rival=entry.rival, is_ceiling=entry.ceiling)
+                for spec in _expand(file, role, entry, here)
+            ]
         elif entry.method == "imported":
             expanded = [_imported(file, entry, here)]
         else:
             expanded = _with_thresholds(file, entry, here, file.config.threshold)
+            if _needs_tuned_cut(file, entry):
+                expanded = _beside_tuned_cuts(expanded)
         for number, spec in enumerate(expanded):
             if spec.label in specs:
                 raise error(here, f"two {role}s are called {spec.label!r}. Give one a `name`.")
@@ -56,7 +63,38 @@ def expand_methods(file: ConfigFile, role: str) -> list[MethodSpec]:
                     with file.blaming((*here, "tune", key)):
                         for value in values:
                             spec.build({key: value})
-    return list(specs.values())
+    with file.blaming((f"{role}s",)):
+        return [replace(s, rival=_rival(s, specs)) if s.rival else s for s in specs.values()]
+
+
+def _rival(spec: MethodSpec, editors: dict[str, MethodSpec]) -> str:
+    """The label of an editor's ``rival``. Of a sweep, that is the point with its own values."""
+    named = [other for other in editors.values() if spec.rival in (other.label, other.entry)]
+    if len(named) > 1:
+        named = [other for other in named if other.swept.items() <= spec.swept.items()]
+    if len(named) != 1 or named[0] is spec or named[0].is_ceiling:
+        raise MlxError(
+            f"the `rival` of {spec.label} must be one other editor, and {spec.rival!r} is not. "
+            f"There are {listing(editors, 12)}."
+        )
+    return named[0].label
+
+
+def _needs_tuned_cut(file: ConfigFile, entry: MethodEntry) -> bool:
+    """Under a fixed cut, an editor gains by merely making a classifier predict more labels."""
+    is_stated = file.config.threshold is not None or "threshold" in (entry.model_extra or {})
+    return not is_stated and any(editor.method != "none" for editor in file.config.editors)
+
+
+def _beside_tuned_cuts(specs: list[MethodSpec]) -> list[MethodSpec]:
+    both = []
+    for spec in specs:
+        both.append(spec)
+        # A classifier that is told the metric chooses its own cut for it.
+        if "metric" not in signature(spec.role, spec.method):
+            swept = spec.swept | {"threshold": "tuned"}
+            both.append(replace(spec, threshold="tuned", swept=swept, tuned_from=spec.label))
+    return both
 
 
 def _imported(file: ConfigFile, entry: MethodEntry, here: Location) -> MethodSpec:
@@ -75,7 +113,7 @@ def _with_thresholds(
     entry = entry.model_copy(deep=True)
     given = entry.model_extra or {}
     place = (*here, "threshold") if "threshold" in given else ("threshold",)
-    threshold = given.pop("threshold", default)
+    threshold = given.pop("threshold", "own" if default is None else default)
     rules = sweep_values(file, place, threshold)
     with file.blaming(place):
         for rule in rules:

@@ -65,11 +65,13 @@ def _syntax_advice(lines: list[str]) -> str:
 class Document:
     """A YAML file. Under the keys ``names``, every word stays text as it was written."""
 
-    def __init__(self, path: Path, names: frozenset[str]) -> None:
-        self.path, self._names = path, names
+    def __init__(self, path: Path, text: str, names: frozenset[str], is_file: bool = True) -> None:
+        self.path = path
+        self.text = text
+        self.is_file = is_file
+        self._names = names
         self._lines: dict[Location, int] = {}
         self._values = 0
-        text = read_small_text(path)
         try:
             root = yaml.compose(text, Loader=yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
@@ -96,7 +98,8 @@ class Document:
             known = known[:-1]
         line = f", line {self._lines[known]}" if known else ""
         keys = ".".join(part for part in location if isinstance(part, str))
-        return MlxError(f"{self.path}{line}: {keys + ': ' if keys else ''}{message}")
+        where = f"{self.path}{line}" if self.is_file else "The config"
+        return MlxError(f"{where}: {keys + ': ' if keys else ''}{message}")
 
     def _too_deep(self) -> MlxError:
         return MlxError(f"{self.path} nests deeper than the {limits.CONFIG_DEPTH} levels allowed.")

@@ -2,28 +2,35 @@
 
 import re
 from dataclasses import replace
+from itertools import count
 from time import perf_counter
 
 import numpy as np
 
+from mlx.base.abilities import abilities_of
 from mlx.base.arrays import Array, is_sparse
 from mlx.base.folds import generator
 from mlx.base.many_labels import NEEDS_EVERY_SCORE, as_sparse
 from mlx.base.unknown import split_unknown, with_nan
+from mlx.base.votes import Votes
 from mlx.config.spec import MethodSpec
 from mlx.config.user_code import describe_failure
 from mlx.datasets import Dataset
-from mlx.errors import MlxError
-from mlx.experiment.noise import corrupt
+from mlx.errors import MlxError, options_as
+from mlx.experiment.noise import ANSWER_KINDS, corrupt
+from mlx.experiment.noise_spec import NoiseSpec
 from mlx.experiment.task import Fold, Job, Task, truth_of, unknown_truth
 from mlx.metrics.table import TABLE
+from mlx.model.privacy import has_contact
 from mlx.neighbors.neighborhood import searching_up_to
 from mlx.results.store import Record, encode
 from mlx.runtime.cache import counting_work, shared
+from mlx.runtime.fingerprint import fingerprint
 from mlx.runtime.notices import collecting
 from mlx.runtime.versions import installed_versions
 
 _COLUMN = re.compile(r"⟨(\d+)⟩")
+_SHARING_TEXTS = 10
 
 
 def with_column_names(message: str, data: Dataset) -> str:
@@ -44,6 +51,8 @@ def with_noise(task: Task, fold: Fold, train: Dataset) -> tuple[Dataset, Array]:
         return train, np.zeros(len(train), bool)
     noise, n_labels = fold.noise_spec, len(train.label_names)
     rng = generator(task.seed, train.label_matrix, noise.kind, fold.repeat, fold.number)
+    if train.votes is not None and noise.kind in ANSWER_KINDS:
+        return _with_noisy_answers(train, train.votes, noise, rng)
     kind = noise.code.load() if noise.code else noise.kind
     X, Y, corrupted = corrupt(train.X, train.Y, n_labels, kind, noise.rate, rng, noise.parameters)
     Y, unknown = split_unknown(Y)
@@ -54,6 +63,42 @@ def with_noise(task: Task, fold: Fold, train: Dataset) -> tuple[Dataset, Array]:
         if X is train.X:
             corrupted = ((Y != train.Y) | (unknown != train.unknown)).any(axis=1)
     return replace(train, X=X, Y=Y.astype(train.Y.dtype), unknown=unknown), corrupted
+
+
+def _with_noisy_answers(
+    train: Dataset, votes: Votes, noise: NoiseSpec, rng: np.random.Generator
+) -> tuple[Dataset, Array]:
+    """Each answer is corrupted as a row would be, and the vote is taken again."""
+    n_labels = len(train.label_names)
+    given = votes.labels if train.multilabel else votes.labels.argmax(axis=1)
+    X = train.X[votes.rows]
+    _, noisy, _ = corrupt(X, given, n_labels, noise.kind, noise.rate, rng, noise.parameters)
+    labels = noisy if train.multilabel else noisy[:, None] == np.arange(n_labels)
+    votes = replace(votes, labels=labels)
+    vote = votes.majority(train.multilabel)
+    Y = vote if train.multilabel else vote.argmax(axis=1)
+    corrupted = (vote != train.label_matrix).any(axis=1)
+    return replace(train, Y=Y.astype(train.Y.dtype), votes=votes), corrupted
+
+
+def _without_private_words(names: list[str], train: Dataset) -> list[str]:
+    """Features' names for a result folder. A word that few texts have could identify a row."""
+    if not train.text:
+        return names
+    texts = np.array(
+        [fingerprint(*cells) for cells in zip(*map(train.aside.get, train.text), strict=True)]
+    )
+    distinct = np.unique(texts, return_index=True)[1]
+    n_texts = dict(zip(train.feature_names, (train.X[distinct] != 0).sum(axis=0), strict=True))
+    numbers = count(1)
+    public = []
+    for name in names:
+        column = next((column for column in train.text if name.startswith(f"{column}:")), None)
+        is_rare = n_texts.get(name, 0) < _SHARING_TEXTS
+        if column is not None and (is_rare or has_contact(name.removeprefix(f"{column}:"))):
+            name = f"{column}:(unnamed word {next(numbers)})"
+        public.append(name)
+    return public
 
 
 def _detection(wrong: Array, suspicion: Array | None) -> dict[str, float]:
@@ -94,16 +139,21 @@ def _fit_and_predict(task: Task, job: Job, train: Dataset, test: Dataset) -> Rec
         truth = with_nan(train.Y, train.unknown) if train.gold is None else train.gold
         model.fit_features(replace(noisy, gold=truth))
         fitted = perf_counter()
-        predicted, scores = model.predict_and_score(replace(test, gold=None))
+        spared_in_fit = work.seconds_spared
+        predicted, scores = model.predict_and_score(replace(test, gold=None, votes=None))
     diagnostics = model.diagnostics()
+    if "features" in diagnostics:
+        diagnostics["features"] = _without_private_words(diagnostics["features"], clean)
     numbers = [name for name, value in diagnostics.items() if isinstance(value, float)]
     values |= {"corrupted": float(corrupted.mean())} | {n: diagnostics.pop(n) for n in numbers}
     spent = fitted - start - values["edit_seconds"] - values["tune_seconds"]
     values |= {"fit_seconds": max(spent, 0.0), "score_seconds": perf_counter() - fitted}
     values["shared_seconds"] = work.seconds_spared
+    values["shared_fit_seconds"] = spared_in_fit
+    values["shared_score_seconds"] = work.seconds_spared - spared_in_fit
     wrong = _wrong_rows(train, noisy, corrupted)
     values |= _detection(wrong, getattr(model.editor_, "suspicion_", None))
-    if model.editor_ is not None and getattr(model.editor_, "reads_truth", False):
+    if model.editor_ is not None and abilities_of(model.editor_).reads_truth:
         values |= _errors_found(train, noisy, model.editor_.suggested_)
     facts = diagnostics | job.chosen(model.best_params_) | {"values": values, "warnings": heard}
     return Record(facts, {"predicted": predicted, "scores": scores})
@@ -139,7 +189,8 @@ def run_job(task: Task, job: Job) -> Record:
 def attempt(task: Task, job: Job) -> bytes | str:
     """The job's record as it is stored, or why it failed."""
     try:
-        return encode(job.key, run_job(task, job))
+        with options_as("key"):
+            return encode(job.key, run_job(task, job))
     except MlxError as error:
         return with_column_names(str(error), task.data)
     except (Exception, SystemExit) as error:

@@ -16,6 +16,8 @@ from mlx.runtime.threads import row_blocks
 KINDS = ("swap", "flip", "drop", "features", "miss", "add", "confuse", "hide", "candidates")
 # They change how many labels a row has.
 MULTILABEL_KINDS = ("drop", "miss", "add", "hide", "candidates")
+# On data with annotators, they act on the answers.
+ANSWER_KINDS = ("swap", "flip", "drop", "miss", "add", "confuse", "candidates")
 _OWN_RULES = {
     "hide": {"rate": number("a share from 0 and below 1", lambda value: 0 <= value < 1)},
     "candidates": {"extra": number("a whole number from 0", lambda value: value >= 0, int)},
@@ -50,8 +52,7 @@ def corrupt(
     """
     parameters = parameters or {}
     if callable(kind):
-        ordered, named = function_arguments(kind, rate, rng, parameters)
-        return _by_function(X, Y, n_labels, kind, ordered, named)
+        return _by_function(X, Y, n_labels, kind, function_arguments(kind, rate, rng, parameters))
     one_of(*KINDS).check("The kind of noise", kind)
     for name, rule in parameter_rules(kind).items():
         rule.check(f"The {name} of noise", ({"rate": rate} | parameters).get(name))
@@ -141,17 +142,15 @@ def _label_similarity(X: Matrix, on: Array) -> Array:
 
 def function_arguments(
     function: Callable[..., Any], rate: float | None, rng: Any, parameters: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """What a user's noise function is given after X and Y: by position, and by name."""
+) -> dict[str, Any]:
+    """What a user's noise function is given after X and Y, by name."""
     taken = inspect.signature(function).parameters
-    if rate is not None and not parameters and not {"rate", "rng"} <= taken.keys():
-        return (rate, rng), {}
     named = dict(parameters)
     if rate is not None or ("rate" in taken and taken["rate"].default is inspect.Parameter.empty):
         named["rate"] = rate
     if "rng" in taken or takes_any_keyword(function):
         named["rng"] = rng
-    return (), named
+    return named
 
 
 def _by_function(
@@ -159,12 +158,11 @@ def _by_function(
     Y: Array,
     n_labels: int,
     function: Callable[..., Any],
-    ordered: tuple[Any, ...],
     named: dict[str, Any],
 ) -> tuple[Matrix, Array, Array]:
     """Call a user's noise function, and check its answer."""
     name = f"The noise function {getattr(function, '__name__', type(function).__name__)}"
-    answer = function(X.copy(), Y.copy(), *ordered, **named)
+    answer = function(X.copy(), Y.copy(), **named)
     new_X, new_Y = answer if isinstance(answer, tuple) and len(answer) == 2 else (X, answer)
     try:
         new_Y = np.asarray(dense(new_Y), float)

@@ -160,9 +160,9 @@ def _check_call(code: UserCode, has_rate: bool, given: dict[str, Any]) -> None:
     rate = signature.parameters.get("rate")
     if not (has_rate or given) and rate and rate.default is rate.empty:
         raise MlxError(f"this noise needs a rate, as in {{kind: {code.written}, rate: 0.2}}.")
-    ordered, named = function_arguments(function, 0.5 if has_rate else None, None, given)
+    named = function_arguments(function, 0.5 if has_rate else None, None, given)
     try:
-        signature.bind("X", "Y", *ordered, **named)
+        signature.bind("X", "Y", **named)
     except TypeError as error:
         raise MlxError(
             f"cannot call {code.name}: {error}. A noise function takes X and Y, then `rate`, "

@@ -2,32 +2,32 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import chain, product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mlx.base.arrays import dense
-from mlx.base.folds import Splitter, read_times
+from mlx.base.folds import Splitter, count_small_classes, read_times
+from mlx.config.mapping import config_of
 from mlx.config.methods import catalogue_scale
 from mlx.config.own_metrics import own_metric
-from mlx.config.published import read_published
+from mlx.config.published import PublishedFigure, check_readable, read_published
 from mlx.config.sections import ConfigFile, DatasetEntry, Validation, read_config
 from mlx.config.spec import NO_EDITOR, MethodSpec
 from mlx.config.sweeps import count_methods, expand_methods
 from mlx.config.user_code import UserCode
 from mlx.datasets import Dataset, load
 from mlx.datasets.catalog import entries as catalog
-from mlx.datasets.describe import column_concerns
-from mlx.errors import MlxError, suggestion
+from mlx.datasets.load import Source, input_files
+from mlx.errors import MlxError, listing, note, option, options_as, suggestion
 from mlx.experiment.exchange.imported import read_imported
 from mlx.experiment.noise import MULTILABEL_KINDS
 from mlx.experiment.noise_spec import NoiseSpec, list_noises
 from mlx.experiment.task import Fold, Job, Task, truth_of
-from mlx.experiment.user_files import find_metrics, source_files
+from mlx.experiment.user_files import find_metrics, imported_files, source_files
 from mlx.metrics.table import TABLE, Metric, Predictions
 from mlx.model.features import with_vectors
 from mlx.results.control import find_controls
@@ -35,18 +35,18 @@ from mlx.runtime import limits
 from mlx.runtime.fingerprint import fingerprint
 
 _TRIAL_ROWS, _TRIAL_CELLS = 2000, 4_000_000
-_PLANNING_KEYS = {"path", "train", "test", "validation", "noise", "scale", "distance"}
 
 
 @dataclass(eq=False)
 class Study:
     """A checked config. ``tasks`` and ``jobs`` fill up as its datasets are added."""
 
+    name: str
     file: ConfigFile
     editors: list[MethodSpec]
     classifiers: list[MethodSpec]
     noises: list[list[NoiseSpec]]  # For each of the config's datasets.
-    published: list[dict[str, Any]] = field(default_factory=list)
+    published: list[PublishedFigure] = field(default_factory=list)
     metric_code: list[UserCode] = field(default_factory=list)
     # The config first, then the user's other files but for data, as they were when it was read.
     source_files: dict[Path, bytes] = field(default_factory=dict)
@@ -54,23 +54,49 @@ class Study:
     tasks: dict[str, Task] = field(default_factory=dict)
     jobs: list[Job] = field(default_factory=list)
 
-    @property
-    def name(self) -> str:
-        return self.file.document.path.stem
-
     def names(self) -> list[str]:
         """What its datasets and methods may be called on the command line."""
         methods = [*self.editors, *self.classifiers]
         return [*self.tasks, *(name for method in methods for name in method.names)]
 
-    @cached_property
-    def data_warnings(self) -> list[dict[str, str]]:
-        """What the readers noted, and columns that look like IDs or free text."""
-        return [
-            {"dataset": name, "message": message.removeprefix(f"{name}: ")}
-            for name, task in self.tasks.items()
-            for message in (*task.data.notices, *column_concerns(task.data))
-        ]
+    def load(self, download: bool = True) -> None:
+        """Load the datasets and list their jobs. Without ``download``, only those at hand."""
+        for position, entry in enumerate(self.file.config.datasets):
+            if download or not self.downloads(entry):
+                self.add_dataset(position)
+        if self.tasks and not any(task.data.multilabel for task in self.tasks.values()):
+            # A row's one class depends on no cut.
+            self.classifiers = [spec for spec in self.classifiers if not spec.tuned_from]
+            self.jobs = [job for job in self.jobs if not job.classifier.tuned_from]
+        if len(self.tasks) == len(self.file.config.datasets):
+            self._read_published()
+        for name, task in self.tasks.items():
+            for message in (*task.data.notices, *self.notes(task)):
+                note(f"{name}: {message.removeprefix(f'{name}: ')}")
+
+    def _read_published(self) -> None:
+        for position, entry in enumerate(self.file.config.published):
+            with self.file.blaming(("published", position)):
+                self.published += read_published(self.file.locate(entry.path), entry, self.tasks)
+
+    def notes(self, task: Task) -> list[str]:
+        """What the study does about a dataset. Unlike its reader's notices, these quote no cell."""
+        data, validation = task.data, task.validation
+        notes = []
+        has_baseline = task.compares_filling and NO_EDITOR in self.editors
+        if has_baseline and task.may_have_unknown:
+            notes.append("As the baseline for filling them, none learns unknown cells as off.")
+        elif data.unknown is not None:
+            notes.append(
+                "Unknown label cells are guessed in training, as impute would, and not scored."
+            )
+        if validation.kind == "time" and data.splitter.copies is not None:
+            notes.append("A copy of a row from an earlier period is not tested.")
+        small = count_small_classes(data.label_matrix, validation.parts_a_repeat)
+        if small and validation.kind == "folds" and not data.multilabel:
+            count = "1 class has" if small == 1 else f"{small} classes have"
+            notes.append(f"{count} under {validation.folds} rows, so some folds lack them.")
+        return notes
 
     def validation(self, entry: DatasetEntry) -> Validation:
         return entry.validation or self.file.config.validation
@@ -80,17 +106,27 @@ class Study:
         noises = self.noises[self.file.config.datasets.index(entry)]
         return self.validation(entry).n_parts * len(noises) * methods
 
-    def source(self, entry: DatasetEntry) -> str | Path:
-        """A catalogue name as text, or a path."""
+    def source(self, entry: DatasetEntry) -> Source:
+        """A catalogue name as text, a path, or a data frame."""
         written = entry.path or entry.train or ""
-        path = self.file.locate(written)
-        return written if catalog.lookup(written) and not path.is_file() else path
+        if catalog.lookup(written) and not self.file.locate(written).is_file():
+            return written
+        return self._located(written)
+
+    def _located(self, written: str) -> Source:
+        frames = self.file.frames
+        return frames[written] if written in frames else self.file.locate(written)
 
     def files(self) -> list[Path]:
-        """The data files that the config names."""
-        config = self.file.config
-        written = [name for e in config.datasets for name in (e.path, e.train, e.test)]
-        return [self.file.locate(name) for name in (*written, config.published) if name]
+        """Every file that it reads, and that nothing may write over."""
+        paths = [*self.source_files, *imported_files(self.file)]
+        if not self.file.document.is_file:
+            paths.remove(self.file.document.path.resolve())
+        paths += [self.file.locate(entry.path) for entry in self.file.config.published]
+        for entry in self.file.config.datasets:
+            test = self._located(entry.test) if entry.test else None
+            paths += input_files(self.source(entry), entry.options(self.file.locate), test)
+        return paths
 
     def downloads(self, entry: DatasetEntry) -> list[str]:
         source = self.source(entry)
@@ -101,7 +137,7 @@ class Study:
         """Load one of the config's datasets and list its jobs."""
         config, entry = self.file.config, self.file.config.datasets[position]
         validation, source = self.validation(entry), self.source(entry)
-        with self.file.blaming(("datasets", position)):
+        with self.file.blaming(("datasets", position)), options_as("key"):
             data = self._load(entry)
             if data.name in self.tasks:
                 raise MlxError(f"two datasets are called {data.name!r}. Give one of them a `name`.")
@@ -121,8 +157,9 @@ class Study:
             config.tuning.folds,
             self._lead_metric(data),
             self.noises[position],
+            any(spec.reads_unknown for spec in self.editors),
         )
-        with self.file.blaming(("datasets", position)):
+        with self.file.blaming(("datasets", position)), options_as("key"):
             largest_k = task.check([*self.editors, *self.classifiers])
             folds = [task.folds(noise, largest_k) for noise in task.noises]
         self.jobs += self._jobs(task, folds)
@@ -165,20 +202,12 @@ class Study:
 
     def _load(self, entry: DatasetEntry) -> Dataset:
         validation, source = self.validation(entry), self.source(entry)
-        options = entry.model_dump(exclude=_PLANNING_KEYS, exclude_defaults=True)
-        if isinstance(entry.labels, str) and entry.labels.lower().endswith(".xml"):
-            options["labels"] = str(self.file.locate(entry.labels))
-        if isinstance(entry.label_names, str):
-            options["label_names"] = self.file.locate(entry.label_names)
-        if isinstance(entry.hierarchy, str):
-            options["hierarchy"] = self.file.locate(entry.hierarchy)
-        if entry.embedding and (folder := self.file.locate(entry.embedding)).is_dir():
-            options["embedding"] = str(folder.resolve())
+        options = entry.options(self.file.locate).given
         if (column := validation.group or validation.time) and column not in entry.drop:
             options["drop"] = [*entry.drop, column]
-        if entry.test:
-            options["test"] = self.file.locate(entry.test)
-        data = load(source, split=validation.split and isinstance(source, str), **options)
+        test = self._located(entry.test) if entry.test else None
+        split = validation.split and (isinstance(source, str) or test is not None)
+        data = load(source, test=test, split=split, name=entry.name, **options)
         if validation.split and data.n_train is None:
             raise MlxError(
                 f"{data.name} has no split of its own. Give `train` and `test`, or use folds."
@@ -189,7 +218,7 @@ class Study:
 def _splitter(data: Dataset, validation: Validation) -> Splitter:
     name = validation.group or validation.time
     if name is None:
-        return Splitter(stratify=validation.stratify)
+        return replace(data.splitter, stratify=validation.stratify)
     cells = data.aside[name]
     if len(blank := np.flatnonzero(cells == "")):
         raise MlxError(
@@ -197,12 +226,14 @@ def _splitter(data: Dataset, validation: Validation) -> Splitter:
             f"{name!r}. Fill it in, or leave the row out."
         )
     column = read_times(cells) if validation.time else np.unique(cells, return_inverse=True)[1]
-    return Splitter(validation.kind, column=column)
+    return replace(data.splitter, kind=validation.kind, column=column)
 
 
-def open_study(path: Path) -> Study:
+def open_study(source: Path | Mapping[str, object], name: str | None = None) -> Study:
     """Read and check a config, without loading its data."""
-    file = read_config(path)
+    file = (
+        config_of(source, name or "study") if isinstance(source, Mapping) else read_config(source)
+    )
     config, noises = file.config, list_noises(file)
     folds = sum(
         (entry.validation or config.validation).n_parts * len(settings)
@@ -216,31 +247,33 @@ def open_study(path: Path) -> Study:
             f"this makes {jobs:,} jobs, over the limit of {limits.JOBS:,}. "
             "Shorten the sweeps, or divide the study into several configs.",
         )
-    with file.blaming(("published",)):
-        published = read_published(file.locate(config.published)) if config.published else []
+    for position, table in enumerate(config.published):
+        with file.blaming(("published", position)):
+            check_readable(file.locate(table.path))
     editors, classifiers = expand_methods(file, "editor"), expand_methods(file, "classifier")
     if config.control is not None:
+        stated = [spec for spec in classifiers if not spec.tuned_from]
         with file.blaming(("control",)):
-            by_label = ({spec.label: spec for spec in specs} for specs in (editors, classifiers))
+            by_label = ({spec.label: spec for spec in specs} for specs in (editors, stated))
             find_controls(config.control, *by_label)
-    study = Study(file, editors, classifiers, noises, published, find_metrics(file))
+    name = name or file.document.path.stem
+    study = Study(name, file, editors, classifiers, noises, metric_code=find_metrics(file))
     codes = [code for spec in (*editors, *classifiers) for code in spec.user_code]
     codes += [noise.code for settings in noises for noise in settings if noise.code]
     study.source_files = source_files(file, [*codes, *study.metric_code])
     # Before any dataset is downloaded or read, which can take a while.
     for position, entry in enumerate(config.datasets):
-        source = study.source(entry)
-        if isinstance(source, Path) and not source.exists():
-            nearby = [p.name for p in source.parent.glob("*")] + list(catalog.entries())
+        path = study.source(entry)
+        if isinstance(path, Path) and not path.exists():
+            nearby = [p.name for p in path.parent.glob("*")] + list(catalog.entries())
             raise file.document.error(
                 ("datasets", position),
-                f"{source} is neither a file nor a catalogue name."
-                + suggestion(source.name, nearby),
+                f"{path} is neither a file nor a catalogue name." + suggestion(path.name, nearby),
             )
     return study
 
 
-def narrow(study: Study, names: tuple[str, ...]) -> list[Job]:
+def _narrow(study: Study, names: tuple[str, ...]) -> list[Job]:
     """The jobs that ``--only`` selects. Names of one kind add up; different kinds must all hold."""
     if names and not set(names) & set(study.names()):
         return []
@@ -249,6 +282,8 @@ def narrow(study: Study, names: tuple[str, ...]) -> list[Job]:
         {method for method in methods if set(names) & set(method.names)} or set(methods)
         for methods in (study.editors, study.classifiers)
     )
+    labels = {spec.label for spec in classifiers}
+    classifiers |= {spec for spec in study.classifiers if spec.tuned_from in labels}
     return [
         job
         for job in study.jobs
@@ -256,3 +291,14 @@ def narrow(study: Study, names: tuple[str, ...]) -> list[Job]:
         and (job.editor in editors or bool(job.answers))
         and job.classifier in classifiers
     ]
+
+
+def select_jobs(studies: list[Study], only: tuple[str, ...]) -> list[list[Job]]:
+    """The jobs of each study that these names leave. Each must name something."""
+    known = [name for study in studies for name in study.names()]
+    for name in set(only).difference(known):
+        hint = suggestion(name, known) or f" There are {listing(dict.fromkeys(known), 12)}."
+        raise MlxError(
+            f"{option('only', name)}: no dataset, editor or classifier has this name.{hint}"
+        )
+    return [_narrow(study, only) for study in studies]

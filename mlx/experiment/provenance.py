@@ -5,21 +5,22 @@ import re
 from pathlib import Path
 from typing import Any
 
-from mlx.base.folds import count_small_classes
 from mlx.config.spec import BASE, MethodSpec
-from mlx.errors import listing
+from mlx.errors import listing, note, option
+from mlx.experiment.exchange.imported import holds_only_answers
 from mlx.experiment.job import with_column_names
 from mlx.experiment.plan import Study
 from mlx.experiment.runner import Outcomes
 from mlx.experiment.task import Task
+from mlx.experiment.user_files import imported_files
 from mlx.results.store import FORMAT_VERSION, Facts
-from mlx.runtime.files import write_file
+from mlx.runtime.files import check_outputs, write_file
 from mlx.runtime.versions import installed_versions
 
 Row = dict[str, Any]
 
 
-def _warnings(study: Study, outcomes: Outcomes) -> list[Row]:
+def _job_warnings(study: Study, outcomes: Outcomes) -> list[Row]:
     """Each kind of warning once a dataset, though its figures differ from fold to fold."""
     heard = [
         (job.fold.dataset, with_column_names(message, study.tasks[job.fold.dataset].data))
@@ -28,17 +29,29 @@ def _warnings(study: Study, outcomes: Outcomes) -> list[Row]:
         # scikit-learn takes the many classes of a label powerset for a sign of regression.
         if "could represent a regression problem" not in message
     ]
-    for name, task in study.tasks.items():
-        n_folds = task.validation.parts_a_repeat
-        small = count_small_classes(task.data.label_matrix, n_folds)
-        if small and task.validation.kind == "folds" and not task.data.multilabel:
-            count = "1 class has" if small == 1 else f"{small} classes have"
-            heard.append((name, f"{count} under {n_folds} rows, so some folds lack them."))
     kinds: dict[tuple[str, str], Row] = {}
     for dataset, message in dict.fromkeys(heard):
         kind = re.sub(r"[\d.,]+", "", message)[:50]
         kinds.setdefault((dataset, kind), {"dataset": dataset, "message": message})
     return list(kinds.values())
+
+
+def _notes(study: Study) -> list[Row]:
+    """What was done about each dataset. A reader's notices may quote cells, so they stay out."""
+    notes = []
+    for name, task in study.tasks.items():
+        messages = study.notes(task)
+        for concern, columns in task.data.mended:
+            where = f", in {listing(columns)}" if columns else ""
+            messages.append(f"The concern `{concern}` was mended{where}.")
+        if task.data.accepted:
+            messages.append(
+                f"The config accepts {listing(task.data.accepted)}, which is not mended."
+            )
+        if task.data.notices:
+            messages.append("There are notes on how it was read, which `mlx stats` shows.")
+        notes += [{"dataset": name, "message": message} for message in messages]
+    return notes
 
 
 def _versions(study: Study, done: list[Facts]) -> tuple[dict[str, str], list[Row]]:
@@ -49,7 +62,8 @@ def _versions(study: Study, done: list[Facts]) -> tuple[dict[str, str], list[Row
     others = {f"{n} {one[n]}" for one in used for n in now if one[n] not in (now[n], "unrecorded")}
     message = (
         f"{sum(one != now for one in used)} of the stored jobs were computed with other versions "
-        f"than those installed ({listing(sorted(others)) or 'not recorded'}). --force redoes them."
+        f"than those installed ({listing(sorted(others)) or 'not recorded'}). "
+        f"{option('force', True)} redoes them."
     )
     return versions, [] if versions == now else [{"dataset": study.name, "message": message}]
 
@@ -60,6 +74,7 @@ def _method(spec: MethodSpec) -> Row:
         below = _method(spec.base)["params"].items()
         params |= {"base": spec.base.entry} | {BASE + name: value for name, value in below}
     about = {"entry": spec.entry, "method": spec.method, "swept": spec.swept, "tune": spec.tune}
+    about |= {"tuned_from": spec.tuned_from, "rival": spec.rival, "ceiling": spec.is_ceiling}
     about["params"] = {name: value for name, value in params.items() if name not in spec.tune}
     return about | ({"threshold": spec.threshold} if spec.role == "classifier" else {})
 
@@ -70,6 +85,7 @@ def _dataset(task: Task) -> Row:
     return {
         "checksum": task.data.checksum,
         "multilabel": task.data.multilabel,
+        "annotators": task.data.votes is not None,
         "gold": task.data.gold is not None,
         "validation": validation.kind,
         "folds": validation.parts_a_repeat,
@@ -103,10 +119,22 @@ def manifest(study: Study, outcomes: Outcomes, command: str, failures: list[Row]
         },
         "editors": {spec.label: _method(spec) for spec in study.editors},
         "classifiers": {spec.label: _method(spec) for spec in study.classifiers},
-        "warnings": study.data_warnings + _warnings(study, outcomes) + outdated,
+        "notes": _notes(study),
+        "warnings": _job_warnings(study, outcomes) + outdated,
         "failures": failures,
-        "published": study.published,
+        "published": [figure.model_dump() for figure in study.published],
     }
+
+
+def _imported_answers(study: Study) -> dict[Path, bytes]:
+    """The files of imported predictions that hold nothing else, such as the rows' text."""
+    files = {}
+    for path in imported_files(study.file, only_relative=True):
+        if holds_only_answers(path):
+            files[path.resolve()] = path.read_bytes()
+        else:
+            note(f"{path} holds more than predictions, so the result folder gets no copy of it.")
+    return files
 
 
 def copy_sources(study: Study, folder: Path) -> Path:
@@ -114,10 +142,12 @@ def copy_sources(study: Study, folder: Path) -> Path:
 
     They keep their places relative to each other. Returns the config's place in the folder.
     """
-    files = study.source_files
+    files = study.source_files | _imported_answers(study)
     root = os.path.commonpath([path.parent for path in files])
     places = {path: Path("source", path.relative_to(root)) for path in files}
-    for path, content in files.items():
-        if (folder / places[path]).resolve() != path:
-            write_file(folder / places[path], content)
+    copies = {folder / places[path]: path for path in files}
+    copies = {copy: path for copy, path in copies.items() if copy.resolve() != path}
+    check_outputs(copies, study.files(), force=True)
+    for copy, path in copies.items():
+        write_file(copy, files[path])
     return next(iter(places.values()))

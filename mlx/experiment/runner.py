@@ -1,10 +1,10 @@
 """Doing the jobs of a study that its store lacks, and measuring their stored predictions."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
-from typing import Protocol
 
+from mlx.errors import note
 from mlx.experiment.execution.workers import run_locally
 from mlx.experiment.plan import Study
 from mlx.experiment.task import Job
@@ -13,9 +13,24 @@ from mlx.metrics.top import inverse_propensities
 from mlx.results.store import Facts, Record, Store
 
 
-class Watcher(Protocol):
-    def job_ended(self) -> None: ...
-    def inside_job(self, stage: str, share_done: float) -> None: ...
+class Progress:
+    """Hears how a study's jobs go. This one says nothing."""
+
+    @contextmanager
+    def running(self, study: str, n_to_run: int, n_stored: int) -> Iterator[None]:
+        """Around the jobs of one study."""
+        yield
+
+    @contextmanager
+    def fitting(self) -> Iterator[None]:
+        """Around the last fit of a study's winner, on all rows."""
+        yield
+
+    def job_ended(self) -> None:
+        """After each job."""
+
+    def inside_job(self, stage: str, share_done: float) -> None:
+        """During a long job."""
 
 
 @dataclass
@@ -54,37 +69,47 @@ class Outcomes:
         return list({job.key: job for job in jobs if job.key not in self.done}.values())
 
 
-def recall(study: Study, store: Store, jobs: list[Job]) -> Outcomes:
-    """Those of these jobs that the store holds."""
+def _recall(study: Study, store: Store) -> Outcomes:
+    """Those of its jobs that the store holds."""
     outcomes = Outcomes(study)
-    for job in outcomes.missing(jobs):
+    for job in outcomes.missing(study.jobs):
         if record := store.read(job.key):
             outcomes.add(job, record)
     return outcomes
 
 
-def run_jobs(
-    jobs: list[Job],
+def finish(
+    study: Study,
+    wanted: list[Job],
     store: Store,
-    outcomes: Outcomes,
+    workers: int | None = None,
     *,
-    workers: int | None,
-    scheduler: str | None,
-    watcher: Watcher,
-    tell: Callable[[str], None],
-) -> None:
-    """Run jobs, saving each success as it comes, and add them all to ``outcomes``."""
-    tasks = outcomes.study.tasks
-    if scheduler:
-        from mlx.experiment.execution.cluster import run_on_cluster
+    scheduler: str | None = None,
+    force: bool = False,
+    progress: Progress | None = None,
+) -> Outcomes:
+    """Run those of the wanted jobs that the store lacks, or all if forced, and save each."""
+    progress = progress or Progress()
+    if force:
+        # At once, so that a run that fails or is stopped leaves no old record beside new ones.
+        store.discard(job.key for job in wanted)
+    outcomes = _recall(study, store)
+    jobs = outcomes.missing(wanted)
+    n_stored = len({job.key for job in wanted}) - len(jobs)
+    with progress.running(study.name, len(jobs), n_stored):
+        if not jobs:
+            return outcomes
+        if scheduler:
+            from mlx.experiment.execution.cluster import run_on_cluster
 
-        results = run_on_cluster(tasks, jobs, scheduler, tell)
-    else:
-        results = run_locally(tasks, jobs, workers, watcher.inside_job)
-    with closing(results):
-        for job, result in results:
-            if isinstance(result, str):
-                outcomes.failed[job.key] = result
-            else:
-                outcomes.add(job, store.save(job.key, result))
-            watcher.job_ended()
+            results = run_on_cluster(study.tasks, jobs, scheduler, note)
+        else:
+            results = run_locally(study.tasks, jobs, workers, progress.inside_job)
+        with closing(results):
+            for job, result in results:
+                if isinstance(result, str):
+                    outcomes.failed[job.key] = result
+                else:
+                    outcomes.add(job, store.save(job.key, result))
+                progress.job_ended()
+    return outcomes

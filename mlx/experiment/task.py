@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from mlx.base.abilities import abilities_of
 from mlx.base.arrays import Array, is_sparse
 from mlx.base.estimator import Estimator, our_estimators
 from mlx.base.folds import generator
 from mlx.base.many_labels import NEEDS_EVERY_SCORE, are_many, too_many_labels
-from mlx.classifiers.edited import UNTUNABLE, repairs_labels
+from mlx.classifiers.edited import UNTUNABLE
 from mlx.config.sections import Validation
 from mlx.config.spec import MethodSpec
 from mlx.datasets import Dataset
 from mlx.errors import MlxError, listing
+from mlx.experiment.noise import ANSWER_KINDS
 from mlx.experiment.noise_spec import NoiseSpec
 from mlx.metrics.table import TABLE, Metric
 from mlx.model.model import Model
@@ -25,7 +27,7 @@ from mlx.validation.cuts import is_learned
 from mlx.validation.holdout import holdout
 
 # Raise this with a change that alters every job's results. One method has its own `revision`.
-RESULTS_VERSION = 1
+RESULTS_VERSION = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,11 @@ def truth_of(data: Dataset) -> Array:
 def unknown_truth(data: Dataset) -> Array | None:
     """The cells of ``truth_of`` that are unknown. Verified labels have none."""
     return data.unknown if data.gold is None else None
+
+
+def _takes_sparse_labels(estimator: Estimator) -> bool:
+    as_classifier = getattr(estimator, "takes_sparse_labels", False)
+    return as_classifier or abilities_of(estimator).takes_sparse_labels
 
 
 def _parameter(spec: MethodSpec, name: str) -> str:
@@ -112,6 +119,20 @@ class Task:
     tuning_folds: int
     metric: Metric
     noises: list[NoiseSpec]
+    # Whether the study asks what filling unknown cells gains, with no editing as the baseline.
+    compares_filling: bool = False
+    # Those of a finished run, which take the place of new ones.
+    stored_parts: list[tuple[int, int, Array]] | None = None
+
+    @property
+    def may_have_unknown(self) -> bool:
+        """Whether a training part can have unknown cells, by the data or by a noise."""
+        hides = any(noise.kind == "hide" or noise.code for noise in self.noises)
+        return hides or self.data.unknown is not None
+
+    def _is_baseline(self, editor: MethodSpec) -> bool:
+        """Whether unknown cells are learned as off, and not guessed."""
+        return self.compares_filling and not editor.is_fitted_here
 
     def model(self, editor: MethodSpec, classifier: MethodSpec) -> Model:
         """The unfitted model of a combination."""
@@ -125,6 +146,8 @@ class Task:
             folds=self.tuning_folds,
             scale=self.scale,
             random_state=self.seed,
+            keep_rows=True,
+            unknown_as_off=self._is_baseline(editor),
         )
 
     def _build(self, spec: MethodSpec, tuned: dict[str, Any] | None = None) -> Any:
@@ -144,12 +167,14 @@ class Task:
     @cached_property
     def parts(self) -> list[tuple[int, int, Array]]:
         """(repeat, fold, the bit masks of the training and the test rows)."""
+        if self.stored_parts:
+            return self.stored_parts
         masked = []
         labels, rows = self.data.label_matrix, np.arange(len(self.data))
         for repeat in range(1, self.validation.repeats + 1):
             rng = generator(self.seed, labels, "folds", repeat)
             if self.validation.split:
-                parts = [(rows[: self.data.n_train], rows[self.data.n_train :])]
+                parts = [self.data.split_rows()]
             elif self.validation.holdout:
                 parts = [holdout(self.data.splitter, labels, self.validation.holdout, rng)]
             else:
@@ -163,14 +188,13 @@ class Task:
     @cached_property
     def _data_key(self) -> str:
         """The checksum, with whatever else about the data can change a record."""
-        data, more = self.data, list[Any]()
-        if data.gold is not None:
-            more.append(data.gold)
-        # ASCII words are split as they always were, so their stored jobs stand.
-        plain = all(cell.isascii() for name in data.text for cell in data.aside[name])
-        if data.text and not (plain and data.text_features == ("words",) and not data.vectors):
-            more += [data.text, data.text_features, *data.vectors.values()]
-        return fingerprint(data.checksum, *more) if more else data.checksum
+        data = self.data
+        text: list[object] = []
+        if data.text:
+            # Some methods look for the labels' names in the text.
+            text = [data.text, data.text_features, data.label_names, data.label_texts]
+            text += data.vectors.values()
+        return fingerprint(data.checksum, data.gold, data.votes, data.splitter, *text)
 
     def folds(self, noise: NoiseSpec, largest_k: int = 0) -> list[Fold]:
         """Its folds under one setting of the noise."""
@@ -187,15 +211,26 @@ class Task:
         labels, largest_k = self.data.label_matrix, 0
         if self.data.multilabel:
             self._check_many_labels(specs)
+        if self.data.votes is not None:
+            self._check_noise_of_answers()
         for spec in specs:
-            if spec.role == "editor" and spec.tune and repairs_labels(self._build(spec)):
+            if (
+                spec.role == "editor"
+                and spec.tune
+                and abilities_of(self._build(spec)).repairs_labels
+            ):
                 raise MlxError(UNTUNABLE.format(spec.method))
         has_truth = self.data.gold is not None or any(n.kind != "none" for n in self.noises)
         for estimator in (estimator for spec in specs for estimator in self._estimators(spec)):
-            if getattr(estimator, "reads_truth", False) and not has_truth:
+            if abilities_of(estimator).reads_truth and not has_truth:
                 raise MlxError(
                     "review needs the true labels of the rows that it checks. Give the dataset a "
                     "`gold`, or add `noise`. To check rows yourself, use `mlx edit --sample`."
+                )
+            if abilities_of(estimator).reads_votes and self.data.votes is None:
+                raise MlxError(
+                    f"{self.data.name} has no annotators, whose answers an editor of this study "
+                    "needs. Name them with `annotator`."
                 )
             estimator.check_labels(labels, self.data.multilabel)
             if self.data.unknown is not None:
@@ -203,10 +238,18 @@ class Task:
             largest_k = max(largest_k, estimator.neighbors_needed())
         return largest_k
 
+    def _check_noise_of_answers(self) -> None:
+        for noise in self.noises:
+            if noise.kind not in ("none", "features", *ANSWER_KINDS):
+                raise MlxError(
+                    f"`{noise.kind}` noise would change the vote of {self.data.name} but not the "
+                    f"answers behind it. These act on answers: {listing(ANSWER_KINDS, 9)}."
+                )
+
     def _check_many_labels(self, specs: list[MethodSpec]) -> None:
         labels, copes = self.data.Y, {}
         for spec in (spec for spec in specs if spec.method != "none"):
-            taken = [getattr(e, "takes_sparse_labels", False) for e in self._estimators(spec)]
+            taken = [_takes_sparse_labels(estimator) for estimator in self._estimators(spec)]
             copes[f"the {spec.role} {spec.label}"] = bool(taken) and all(taken)
         copes |= {f"`{noise.kind}` noise": False for noise in self.noises if noise.kind != "none"}
         if is_sparse(labels) and not all(copes.values()):
@@ -220,28 +263,22 @@ class Task:
     def jobs(self, editor: MethodSpec, classifier: MethodSpec, folds: list[Fold]) -> list[Job]:
         """The jobs of one combination. A key leaves out whatever cannot change the record."""
         rule = classifier.threshold if self.data.multilabel else "own"
-        splitter = vars(self.data.splitter).values()
         metric = getattr(self.metric.function, "code", self.metric.name)
-        fit: list[Any] = [spec.identity(self.distance) for spec in (editor, classifier)]
+        fit: list[object] = [spec.identity(self.distance) for spec in (editor, classifier)]
+        if self._is_baseline(editor) and self.may_have_unknown:
+            fit.append("unknown as off")
         if editor.tune or classifier.tune:
-            fit.append(fingerprint(self.tuning_folds, metric, *splitter))
-            if editor.is_fitted_here:
-                # Stored jobs without this mark were tuned on rows that had been edited already.
-                fit.append("edits inner folds")
-        else:
-            fit.append(None)
+            fit += [self.tuning_folds, metric]
         if classifier.takes("metric"):
             fit.append(self._aim)
-        if self.data.splitter.column is not None:
-            # Methods validate themselves on folds of these groups or times.
-            fit.append(self.data.splitter)
-        cut: list[Any] = [] if rule == "own" else [rule]
+        cut: list[object] = [rule]
         if is_learned(rule):
-            cut += [self.tuning_folds, *splitter]
+            cut.append(self.tuning_folds)
         if rule in ("tuned", "per-label"):
             cut.append(metric)
-        fit_key, jobs = fingerprint(*fit), []
+        fit_key = fingerprint(*fit)
+        jobs = []
         for fold in folds:
-            key = fingerprint(RESULTS_VERSION, fold.key, *fit, *cut)
+            key = fingerprint(RESULTS_VERSION, fold.key, fit_key, *cut)
             jobs.append(Job(fold, editor, classifier, key, fit_key))
         return jobs

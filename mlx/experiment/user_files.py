@@ -27,7 +27,7 @@ def find_function(
 
 
 def find_metrics(file: ConfigFile) -> list[UserCode]:
-    """The user's functions under `metrics`. Checks that the lead metric is known."""
+    """The user's functions under `metrics`. Checks that other keys name known metrics."""
     config, codes = file.config, list[UserCode]()
     for position, written in enumerate(config.metrics):
         if written not in TABLE:
@@ -35,22 +35,38 @@ def find_metrics(file: ConfigFile) -> list[UserCode]:
             codes.append(find_function(file, written, ("metrics", position), taken))
     with file.blaming(("tuning", "metric")):
         one_of(*TABLE, *(code.name for code in codes)).check("it", config.tuning.metric)
+    with file.blaming(("tables",)):
+        for name in config.tables:
+            one_of(*TABLE, *(code.name for code in codes)).check("each", name)
     return codes
 
 
-def source_files(file: ConfigFile, codes: list[UserCode]) -> dict[Path, bytes]:
-    """The config, then the other files that a study needs but for data and installed packages."""
-    config = file.config
-    written: list[object] = [config.published]
-    written += [name for entry in config.datasets for name in (entry.label_names, entry.hierarchy)]
-    written += [(entry.model_extra or {}).get("path") for entry in config.classifiers]
-    paths = [file.document.path]
-    for name in written:
-        if isinstance(name, str) and not Path(name).is_absolute():
-            pattern = glob.escape(str(file.locate(name)))
+def imported_files(file: ConfigFile, only_relative: bool = False) -> list[Path]:
+    """The files of other programs' predictions."""
+    paths = []
+    for entry in file.config.classifiers:
+        written = (entry.model_extra or {}).get("path")
+        if entry.method == "imported" and isinstance(written, str):
+            if only_relative and Path(written).is_absolute():
+                continue
+            pattern = glob.escape(str(file.locate(written)))
             pattern = pattern.replace("{dataset}", "*").replace("{fold}", "*")
             for one in (pattern, f"{pattern}/*repeat*-fold*.mat"):
                 paths += map(Path, sorted(glob.glob(one)))  # noqa: PTH207 (it may be absolute)
+    return [path for path in paths if path.is_file()]
+
+
+def source_files(file: ConfigFile, codes: list[UserCode]) -> dict[Path, bytes]:
+    """The config, then its published figures, its labels' files and the user's own code."""
+    config = file.config
+    written: list[object] = [entry.path for entry in config.published]
+    for entry in config.datasets:
+        written += [entry.label_names, entry.hierarchy, entry.label_text]
+    paths = [
+        file.locate(name)
+        for name in written
+        if isinstance(name, str) and not Path(name).is_absolute()
+    ]
     home = file.locate(".").resolve()
     for code in codes:
         roots = [home, *([Path(code.sources[code.module].path).parent] if code.is_file else [])]
@@ -60,4 +76,5 @@ def source_files(file: ConfigFile, codes: list[UserCode]) -> dict[Path, bytes]:
             for path in own
             if any(map(path.is_relative_to, roots)) and "site-packages" not in path.parts
         ]
-    return {path.resolve(): path.read_bytes() for path in paths if path.is_file()}
+    files = {file.document.path.resolve(): file.document.text.encode()}
+    return files | {path.resolve(): path.read_bytes() for path in paths if path.is_file()}

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from mlx.analysis.comparison import Comparison
 from mlx.analysis.study import Analysis
-from mlx.analysis.wording import capitalized, metric_name, number, percent
+from mlx.analysis.wording import capitalized, joined, metric_name, number, percent
 from mlx.report.score_tables import (
     against,
     decimals,
@@ -38,12 +38,19 @@ def _editing_blocks(
     return blocks
 
 
+def rivals_note(study: Analysis) -> str:
+    """Which editors are held against another one, and not against no editing."""
+    editors = study.results.run.editors.items()
+    pairs = [f"{label} against {about.rival}" for label, about in editors if about.rival]
+    return f" Editors with a rival are tested against that: {joined(pairs, 6)}." if pairs else ""
+
+
 def _note(study: Analysis, pairs: list[Comparison | None]) -> str:
-    controls = study.results.controls
+    controls, rival = study.results.controls, study.results.rival
     includes_control = any(
-        controls.get(m) == m.unedited or controls.get(m.unedited) == m for m in study.edited
+        controls.get(m) == rival(m) or controls.get(rival(m)) == m for m in study.edited
     )
-    note = f"{tests_note(pairs)} {study.scoring}"
+    note = f"{rivals_note(study)}{tests_note(pairs)} {study.scoring}"
     if includes_control:
         return f" A pair with the control keeps the p-value of the standings.{note}"
     return note
@@ -60,7 +67,7 @@ def before_and_after(study: Analysis) -> ReportTable:
 
     def cells(dataset: str, noise: Noise, method: Pipeline) -> list[Cell]:
         after = results.outcome(dataset, noise, method)
-        pair = study.pair(dataset, noise, method, method.unedited)
+        pair = study.with_rival(dataset, noise, method)
         pairs.append(pair)
         change, _, p_value = against(pair, digits)
         effects = [percent(after.means[name] if after else math.nan) for name in shares]
@@ -69,7 +76,9 @@ def before_and_after(study: Analysis) -> ReportTable:
             effects.append(" to ".join(number(size, 2) for size in sizes))
         return [
             *map(Cell, effects),
-            score_cell(results.outcome(dataset, noise, method.unedited), metric, digits=digits),
+            score_cell(
+                results.outcome(dataset, noise, results.rival(method)), metric, digits=digits
+            ),
             score_cell(after, metric, digits=digits),
             change,
             p_value,
@@ -101,7 +110,7 @@ def editing_changes(study: Analysis) -> ReportTable:
     digits = {metric: decimals(study, metric) for metric in study.metrics}
 
     def cells(dataset: str, noise: Noise, method: Pipeline) -> list[Cell]:
-        pairs = {m: study.pair(dataset, noise, method, method.unedited, m) for m in digits}
+        pairs = {m: study.with_rival(dataset, noise, method, m) for m in digits}
         return [against(pairs[m], digits[m])[0] for m in digits]
 
     return ReportTable(
@@ -126,7 +135,7 @@ def editing_overall(study: Analysis) -> ReportTable | None:
     for noise in results.noises:
         rows = []
         for method in study.edited:
-            pair = study.pair(None, noise, method, method.unedited)
+            pair = study.with_rival(None, noise, method)
             pairs.append(pair)
             means = (pair.mean_b, pair.mean_a) if pair else (math.nan, math.nan)
             cells = [method.classifier, method.editor, *(number(mean, digits) for mean in means)]

@@ -85,7 +85,7 @@ def scores(study: Analysis) -> Picture | None:
         for row, method in enumerate(drawn):
             if (outcome := results.outcome(dataset, noise, method)) and not outcome.failed:
                 means.append((outcome.means[metric], row))
-                folds += [(fold.scores[metric], row) for fold in outcome.folds.values()]
+                folds += [(score, row) for score in results.jobs_of(dataset, noise, method)[metric]]
         axes.plot(*zip(*folds, strict=True), "o", color=FAINT, alpha=0.55, mew=0)
         axes.plot(*zip(*means, strict=True), "D", color=COLOURS[0], ms=4.5)
         axes.locator_params(axis="x", nbins=3 if len(titles) > 2 else 6)

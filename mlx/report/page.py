@@ -6,6 +6,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import jinja2
 from markupsafe import Markup, escape
@@ -14,13 +15,17 @@ from mlx.analysis.cautions import too_few_labels
 from mlx.analysis.comparison import MIN_DATASETS, MIN_FOLDS
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import counted, joined, metric_name, shortened, visible
-from mlx.report.canvas import Picture
 from mlx.report.findings import findings
+from mlx.report.main_table import main_table
 from mlx.report.score_tables import table_name
 from mlx.report.table import MARKS, Block, ReportTable
 from mlx.results.manifest import NONE, Manifest, RunWarning
 from mlx.results.reading import Pipeline
 
+if TYPE_CHECKING:
+    from mlx.report.canvas import Picture
+
+TUNED = "tuned_"  # Before the name of a table of scores, if the study added the tuned cuts.
 _MOST_CELLS = 4000  # Of one table; its files have the rest.
 _MOST_FOLDED_CELLS = 1000
 _MOST_COLUMNS = 12
@@ -30,10 +35,48 @@ _MOST_MESSAGES = 50
 def page(
     study: Analysis,
     tables: Mapping[str, ReportTable],
-    pictures: Mapping[str, Picture],
+    pictures: Mapping[str, "Picture"],
     unmatched: str,
 ) -> str:
     """The HTML of the report. ``unmatched`` says which published figures match no run."""
+    results, run = study.results, study.results.run
+    return (
+        _environment()
+        .get_template("report.html")
+        .render(
+            run=run,
+            scope=_scope(study),
+            metric_name=metric_name(results.metric),
+            metric_tables=[table_name(study, metric) for metric in study.metrics],
+            caution=too_few_labels(study),
+            cut=TUNED if study.own_cut else "",
+            one_dataset=bool(study.only_dataset),
+            findings=findings(study),
+            first_figure=_first_figure(pictures),
+            scoring=study.scoring,
+            tables=tables,
+            pictures=pictures,
+            marks=MARKS,
+            unmatched=unmatched,
+            n_failed=sum(outcome.failed for outcome in results.outcomes.values()),
+            failures=_failures(run),
+            warnings=_warnings(run.warnings),
+            notes=_warnings(run.notes),
+            most_messages=_MOST_MESSAGES,
+            config=json.dumps(run.config, indent=2, ensure_ascii=False).split("\n"),
+            min_folds=MIN_FOLDS,
+            min_datasets=MIN_DATASETS,
+        )
+    )
+
+
+def notebook_view(study: Analysis) -> str:
+    """The headlines and the main table, as a piece of HTML."""
+    template = _environment().get_template("notebook.html")
+    return template.render(findings=findings(study), table=main_table(study), marks=MARKS)
+
+
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("mlx.report"),
         autoescape=True,
@@ -51,39 +94,17 @@ def page(
         "data_uri": _data_uri,
     }
     environment.tests["starting"] = str.startswith
-    results, run = study.results, study.results.run
-    return environment.get_template("report.html").render(
-        run=run,
-        scope=_scope(study),
-        metric_name=metric_name(results.metric),
-        metric_tables=[table_name(study, metric) for metric in study.metrics],
-        cautions=too_few_labels(study),
-        one_dataset=bool(study.only_dataset),
-        findings=findings(study),
-        first_figure=_first_figure(pictures),
-        scoring=study.scoring,
-        tables=tables,
-        pictures=pictures,
-        marks=MARKS,
-        unmatched=unmatched,
-        n_failed=sum(outcome.failed for outcome in results.outcomes.values()),
-        failures=_failures(run),
-        warnings=_warnings(run.warnings),
-        most_messages=_MOST_MESSAGES,
-        config=json.dumps(run.config, indent=2, ensure_ascii=False).split("\n"),
-        min_folds=MIN_FOLDS,
-        min_datasets=MIN_DATASETS,
-    )
+    return environment
 
 
-def _first_figure(pictures: Mapping[str, Picture]) -> str:
+def _first_figure(pictures: Mapping[str, "Picture"]) -> str:
     """A sweep says more as a curve than as a list of methods."""
     return next((name for name in pictures if name.startswith("sweep-")), "scores")
 
 
 def _scope(study: Analysis) -> list[str]:
     results = study.results
-    jobs = sum(len(outcome.folds) + outcome.failed for outcome in results.outcomes.values())
+    jobs = sum(outcome.folds + outcome.failed for outcome in results.outcomes.values())
     return [
         counted(len(results.datasets), "dataset"),
         counted(len(results.methods), "method"),

@@ -1,17 +1,23 @@
-"""Two tables that papers print beside their scores: Friedman's statistics, and run times."""
+"""What papers print beside their scores: Friedman's statistics, times and grids."""
 
 import math
-from statistics import median
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import product
 
 from mlx.analysis.comparison import MIN_DATASETS
 from mlx.analysis.rank_tests import iman_davenport
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import MISSING, metric_title, number, p_number
+from mlx.config.values import shown
 from mlx.report.score_tables import noise_heading
 from mlx.report.table import Block, Cell, ReportTable
-from mlx.results.reading import CLEAN, Noise, Pipeline
+from mlx.results.columns import SECONDS
+from mlx.results.reading import CLEAN, Noise, Pipeline, Results
 
 _FEWEST_RANKED = 3  # Methods, and datasets.
+_FIT_SECONDS = ("edit_seconds", "tune_seconds", "fit_seconds", "shared_fit_seconds")
+_TEST_SECONDS = ("score_seconds", "shared_score_seconds")
 
 
 def friedman(study: Analysis) -> ReportTable:
@@ -49,28 +55,75 @@ def _friedman_row(study: Analysis, noise: Noise, metric: str) -> list[Cell]:
 
 def run_times(study: Analysis) -> ReportTable | None:
     """What each method would take if it ran alone."""
+    what = "tune, edit, fit and predict"
+    return _times(study, "run_times", "Run times", what, {"": SECONDS})
+
+
+def fit_and_test_times(study: Analysis) -> ReportTable | None:
+    """The time to learn, apart from the time to label the test rows."""
+    columns = {", fit": _FIT_SECONDS, ", test": _TEST_SECONDS}
+    what = "tune, edit and fit, and to predict the test rows"
+    return _times(study, "fit_and_test_times", "Fit and test times", what, columns)
+
+
+def _times(
+    study: Analysis, name: str, title: str, what: str, sums: Mapping[str, Sequence[str]]
+) -> ReportTable | None:
+    """For each dataset a column for each of these sums of a job's times."""
     results = study.results
 
-    def cell(dataset: str, method: Pipeline) -> Cell:
-        outcome = results.outcome(dataset, results.first_noise(dataset), method)
-        seconds = [fold.seconds_alone for fold in outcome.folds.values()] if outcome else []
-        if not seconds or math.isnan(sum(seconds)):
-            return Cell(MISSING)
-        typical = median(seconds)
+    def cell(dataset: str, method: Pipeline, columns: Sequence[str]) -> Cell:
+        jobs = results.jobs_of(dataset, results.first_noise(dataset), method)
+        typical = jobs[list(columns)].sum(axis=1, skipna=False).median(skipna=False)
         return Cell(number(typical, 3 if typical < 10 else 1))
 
-    datasets = results.datasets
-    cells = {method: [cell(name, method) for name in datasets] for method in results.methods}
-    rows = [[Cell(str(method)), *row] for method, row in cells.items()]
-    known = [time.text != MISSING for row in cells.values() for time in row]
+    places = list(product(results.datasets, sums))
+    rows = [
+        [Cell(str(method)), *(cell(dataset, method, sums[part]) for dataset, part in places)]
+        for method in results.methods
+    ]
+    known = [time.text != MISSING for row in rows for time in row[1:]]
     if not any(known):
         return None
     note = (
-        "Seconds to tune, edit, fit and predict: the median over folds. Work that methods share, "
-        "such as a search for neighbours, counts in full for each of them."
+        f"Seconds to {what}: the median over folds. Work that methods share, such as a search "
+        "for neighbours, counts in full for each of them."
     )
     if not all(known):
-        note += " A dash means imported predictions, failed jobs, or jobs of mlx 0.2 or earlier."
-    if any(results.first_noise(name) != CLEAN for name in datasets):
+        note += " A dash means imported predictions, failed jobs, or jobs of an earlier mlx."
+    if any(results.first_noise(dataset) != CLEAN for dataset in results.datasets):
         note += " Each dataset has its first noise setting."
-    return ReportTable("run_times", "Run times", ["Method", *datasets], [Block("", rows)], note)
+    header = ["Method", *(dataset + part for dataset, part in places)]
+    return ReportTable(name, title, header, [Block("", rows)], note)
+
+
+def grids(study: Analysis) -> ReportTable:
+    """The values that each tuned parameter could take, and those that the folds chose."""
+    results = study.results
+    rows = []
+    for method in results.methods:
+        of_classifier = results.run.classifiers[method.classifier].tune
+        tuned = {f"tuned_{name}": (name, grid) for name, grid in of_classifier.items()}
+        for name, grid in results.run.editor(method.editor).tune.items():
+            column = f"tuned_editor.{name}"
+            tuned[column if column in results.jobs else f"tuned_{name}"] = (f"editor {name}", grid)
+        for column, (name, grid) in tuned.items():
+            chosen = [_chosen(results, dataset, method, column) for dataset in results.datasets]
+            rows.append(list(map(Cell, (str(method), name, ", ".join(map(shown, grid)), *chosen))))
+    return ReportTable(
+        "grids",
+        "Grids and chosen values",
+        ["Method", "Parameter", "Grid", *results.datasets],
+        [Block("", rows)],
+        "The value that tuning chose most often, with the number of training parts that chose it, "
+        "under each dataset's first noise setting. Every choice is in folds.csv.",
+        text_columns=3,
+    )
+
+
+def _chosen(results: Results, dataset: str, method: Pipeline, column: str) -> str:
+    jobs = results.jobs_of(dataset, results.first_noise(dataset), method)
+    if jobs.empty or column not in jobs:
+        return MISSING
+    ((value, count),) = Counter(jobs[column]).most_common(1)
+    return value if len(jobs) == 1 else f"{value} ({count} of {len(jobs)})"

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from itertools import product
 
-from mlx.analysis.comparison import Comparison, count_significant
+from mlx.analysis.comparison import Comparison
 from mlx.analysis.ranking import best_methods
 from mlx.analysis.study import Analysis
 from mlx.analysis.wording import (
@@ -67,7 +67,7 @@ def spread_note(study: Analysis) -> str:
     return WITH_DEVIATIONS if study.results.has_folds else "Scores on the test rows"
 
 
-def _score_cells(
+def score_cells(
     study: Analysis, dataset: str, noise: Noise, metric: str, digits: int
 ) -> list[Cell]:
     """A cell for each method."""
@@ -99,7 +99,7 @@ def _rank_cells(study: Analysis, noise: Noise, metric: str) -> list[Cell]:
 def _overall_cells(study: Analysis, noise: Noise, metric: str) -> list[Cell]:
     """For each method its score on the only dataset, or else its average rank."""
     if study.only_dataset:
-        return _score_cells(study, study.only_dataset, noise, metric, decimals(study, metric))
+        return score_cells(study, study.only_dataset, noise, metric, decimals(study, metric))
     return _rank_cells(study, noise, metric)
 
 
@@ -124,7 +124,7 @@ def metric_table(study: Analysis, metric: str) -> ReportTable:
     blocks, totals = [], {}
     for noise in results.noises:
         names = [name for name in datasets if transposed or name in results.datasets_under(noise)]
-        scores = {name: _score_cells(study, name, noise, metric, digits) for name in names}
+        scores = {name: score_cells(study, name, noise, metric, digits) for name in names}
         if ranked:
             totals = {"Average rank": _rank_cells(study, noise, metric)}
         if ranked and results.controls:
@@ -141,7 +141,7 @@ def metric_table(study: Analysis, metric: str) -> ReportTable:
     note = f"{spread_note(study)}{'; the best is in bold' if len(methods) > 1 else ''}."
     if ranked:
         note += _ranked_over(study, metric)
-    note += _control_note(study, ranked)
+    note += control_note(study, ranked)
     if _WILCOXON_ROW in totals:
         pairs = [(noise, method) for noise in results.noises for method in results.controls]
         note += " Wilcoxon's p is Holm-adjusted."
@@ -184,7 +184,7 @@ def _with_ranks(
 def _control_totals(study: Analysis, noise: Noise, metric: str) -> dict[str, list[Cell]]:
     """The control's record against each method, and the test across datasets."""
     results = study.results
-    records, significant, p_values = [], [], []
+    records, p_values = [], []
     for method in results.methods:
         pair = study.with_control(None, noise, method, metric)
         record = p_value = Cell("")
@@ -192,23 +192,14 @@ def _control_totals(study: Analysis, noise: Noise, metric: str) -> dict[str, lis
             _, record, p_value = against(pair.swapped(), 3)
         records.append(record)
         p_values.append(replace(p_value, mark=_mark(pair, CONTROL_LOSES, CONTROL_WINS)))
-
-        within = (study.with_control(name, noise, method, metric) for name in results.datasets)
-        if tested := [test for test in within if test and test.is_tested]:
-            losses, wins = count_significant(tested)
-            significant.append(Cell(f"{wins}/{len(tested) - wins - losses}/{losses}"))
-        else:
-            significant.append(Cell(MISSING if pair else ""))
     totals = {"Control's win/tie/loss": records}
     # The same rows in every block, since they may be the columns of one table.
-    if "corrected-t" in study.tests_made:
-        totals["By the t-test"] = significant
     if "wilcoxon" in study.tests_made:
         totals[_WILCOXON_ROW] = p_values
     return totals
 
 
-def _control_note(study: Analysis, ranked: bool = False) -> str:
+def control_note(study: Analysis, ranked: bool = False) -> str:
     if not study.results.controls:
         return ""
     note = f" The control is {study.results.run.control}."
@@ -236,7 +227,7 @@ def overview(study: Analysis) -> ReportTable:
     if study.only_dataset:
         title = f"All metrics on {study.only_dataset}"
         header = [study.heading(metric) for metric in metrics]
-        note = f"{spread_note(study)}; the best is in bold.{_control_note(study)}"
+        note = f"{spread_note(study)}; the best is in bold.{control_note(study)}"
     else:
         title = "Average rank on each metric"
         header = [metric_title(metric) for metric in metrics]

@@ -73,7 +73,9 @@ def _meaning(name: str, editors: _Methods, classifiers: _Methods) -> tuple[list[
 def _labels(name: str, methods: _Methods) -> list[str]:
     """The one method that has this name, or the points of the one sweep."""
     sweeps = sweep_names(methods)
-    for spelling in (name, name.replace(" (", "(")):  # The terminal folds a name at its bracket.
+    # Among the tuned cuts that a study adds, a control means its own.
+    with_tuned_cut = name.removesuffix(")") + ", threshold=tuned)"
+    for spelling in (name, with_tuned_cut):
         if spelling in methods:
             return [spelling]
         if points := [label for label in methods if sweeps[label] == spelling]:

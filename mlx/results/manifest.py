@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator
 
+from mlx.config.published import PublishedFigure
 from mlx.errors import MlxError, listing
 from mlx.metrics.table import TABLE
 from mlx.results.store import FORMAT_VERSION
 
 NONE = "none"
+NOT_RUN = "Not run yet."  # In place of a job's error.
 
 
 class Noise(NamedTuple):
@@ -48,6 +50,7 @@ class DatasetFacts(BaseModel):
     repeats: int
     holdout: float | None = None
     gold: bool = False
+    annotators: bool = False
     distinct_folds: list[tuple[int, int]] | None = None  # Format 1 does not record them.
 
 
@@ -60,6 +63,9 @@ class MethodFacts(BaseModel):
     swept: dict[str, Any]
     tune: dict[str, Any] = {}
     threshold: str | float | None = "own"
+    tuned_from: str | None = None
+    rival: str | None = None
+    ceiling: bool = False
 
 
 class NoiseFacts(BaseModel):
@@ -87,21 +93,6 @@ class FailedJob(BaseModel):
     error: str
 
 
-class PublishedFigure(BaseModel):
-    """A row of the config's ``published`` file."""
-
-    source: str = ""
-    dataset: str
-    validation: str = ""
-    editor: str = ""
-    classifier: str
-    setting: str = ""
-    protocol: str = ""
-    metric: str
-    value: float
-    std: float | None = None
-
-
 class Manifest(BaseModel):
     """The parts of ``run.json`` that are read back."""
 
@@ -118,6 +109,7 @@ class Manifest(BaseModel):
     noises: dict[str, NoiseFacts] = {}
     editors: dict[str, MethodFacts]
     classifiers: dict[str, MethodFacts]
+    notes: list[RunWarning] = []
     warnings: list[RunWarning]
     failures: list[FailedJob]
     published: list[PublishedFigure]

@@ -1,35 +1,53 @@
 """A study's results with each sweep of numbers as one method, which scores its mean."""
 
-import math
+from collections import Counter
 from collections.abc import Mapping
-from itertools import product
 
-import numpy as np
+import pandas as pd
 
 from mlx.errors import MlxError
+from mlx.results.columns import COMBINATION
 from mlx.results.control import find_controls
 from mlx.results.manifest import MethodFacts
-from mlx.results.reading import Combination, FoldScores, Pipeline, Results, Summary
+from mlx.results.reading import Results
 from mlx.results.sweeps import numbers_in, sweep_names
+
+_METHOD = ["editor", "classifier"]
 
 
 def over_sweeps(results: Results) -> Results | None:
     """None unless the study has such a sweep, and another method to compare it with."""
     run = results.run
     editors, classifiers = sweep_names(run.editors), sweep_names(run.classifiers)
-    points: dict[Pipeline, list[Pipeline]] = {}
-    for method in results.methods:
-        editor = editors.get(method.editor, method.editor)
-        points.setdefault(Pipeline(editor, classifiers[method.classifier]), []).append(method)
-    if not 1 < len(points) < len(results.methods):
+    n_points = Counter(
+        (editors.get(editor, editor), classifiers[classifier])
+        for editor, classifier in results.methods
+    )
+    if not 1 < len(n_points) < len(results.methods):
         return None
 
-    outcomes = {}
-    settings = dict.fromkeys((key.dataset, key.noise) for key in results.outcomes)
-    for (dataset, noise), (sweep, methods) in product(settings, points.items()):
-        parts = [part for method in methods if (part := results.outcome(dataset, noise, method))]
-        if len(parts) == len(methods):
-            outcomes[Combination(dataset, noise, sweep)] = _mean(parts)
+    def averaged(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+        """The mean of each sweep whose points are all there. One NaN makes it NaN."""
+        table = table.replace({"editor": editors, "classifier": classifiers})
+        groups = table.groupby(keys, sort=False)
+        numbers = table.select_dtypes("number").columns.difference(keys)
+        wanted = [
+            n_points[pair] for pair in groups.size().index.to_frame()[_METHOD].itertuples(False)
+        ]
+        is_whole = groups[numbers].count().eq(wanted, axis=0)
+        return (
+            groups[numbers].mean().where(is_whole).assign(n_points=wanted)[groups.size() == wanted]
+        )
+
+    # Fold by fold, so that the folds stay paired with those of other methods.
+    keys = list(COMBINATION)
+    jobs = averaged(results.jobs, [*keys, "repeat", "fold"]).reset_index()
+    by_sweep = jobs.groupby(keys)
+    summary = averaged(results.summary, keys)
+    summary["failed"] = (summary["failed"] * summary["n_points"]).round()
+    summary["folds"] = by_sweep.size().reindex(summary.index, fill_value=0)
+    deviations = by_sweep[list(run.higher_is_better)].std().add_suffix("_std")
+    summary[deviations.columns] = deviations.reindex(summary.index)
     run = run.model_copy(
         update={
             "editors": _merged(run.editors, editors),
@@ -41,7 +59,7 @@ def over_sweeps(results: Results) -> Results | None:
             find_controls(run.control, run.editors, run.classifiers)
     except MlxError:
         run.control = None  # It is one point of a sweep.
-    return Results(results.folder, run, outcomes, points=results)
+    return Results(results.folder, run, summary.reset_index(), jobs, points=results)
 
 
 def _merged(methods: Mapping[str, MethodFacts], names: Mapping[str, str]) -> dict[str, MethodFacts]:
@@ -50,31 +68,8 @@ def _merged(methods: Mapping[str, MethodFacts], names: Mapping[str, str]) -> dic
     for label, about in methods.items():
         averaged = {} if names[label] == label else numbers_in(about.swept)
         swept = {name: value for name, value in about.swept.items() if name not in averaged}
-        merged[names[label]] = about.model_copy(update={"swept": swept})
+        rival = names.get(about.rival or "")
+        merged[names[label]] = about.model_copy(update={"swept": swept, "rival": rival})
         if "threshold" in averaged:
             merged[names[label]].threshold = "swept"
     return merged
-
-
-def _average(rows: list[dict[str, float]]) -> dict[str, float]:
-    return {name: sum(row[name] for row in rows) / len(rows) for name in rows[0]}
-
-
-def _mean(parts: list[Summary]) -> Summary:
-    """Fold by fold, so that the folds stay paired with those of other methods."""
-    if len(parts) == 1:
-        return parts[0]
-    folds: dict[tuple[int, int], FoldScores] = {}
-    for key, first in parts[0].folds.items():
-        if all(key in part.folds for part in parts):
-            scores = [part.folds[key].scores for part in parts]
-            folds[key] = first._replace(scores=_average(scores))
-
-    def deviation(name: str) -> float:
-        values = (fold.scores.get(name, math.nan) for fold in folds.values())
-        known = [value for value in values if not math.isnan(value)]
-        return float(np.std(known, ddof=1)) if len(known) > 1 else math.nan
-
-    means = _average([part.means for part in parts])
-    failed = sum(part.failed for part in parts)
-    return Summary(means, {name: deviation(name) for name in means}, failed, folds)

@@ -1,23 +1,34 @@
 """A result folder, read back and checked."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
 
 from mlx.errors import MlxError, listing, suggestion
-from mlx.results.columns import EDITING, PREDICTIONS, SECONDS, TRAINING
+from mlx.results.columns import (
+    COMBINATION,
+    EDITING,
+    LABEL_SCORES,
+    PREDICTIONS,
+    SECONDS,
+    SHARED_PARTS,
+    TRAINING,
+)
 from mlx.results.control import find_controls, names_a_sweep
 from mlx.results.manifest import CLEAN, NONE, Manifest, Noise, damaged, read_manifest
 from mlx.results.sweeps import label_without
 from mlx.runtime.files import read_csv
 
-_Parsed = TypeVar("_Parsed")
-_CsvRow = dict[str, str]
 _DESCRIBED = ("instances", "features", "numeric", "nominal", "labels", "lcard", "lden", "dl")
+_PART = ["repeat", "fold"]
+_SIZES = ["n_train", "n_test"]
 
 
 class Pipeline(NamedTuple):
@@ -46,47 +57,78 @@ class Combination(NamedTuple):
     method: Pipeline
 
 
-class FoldScores(NamedTuple):
-    """What one job reached."""
-
-    scores: dict[str, float]
-    n_train: float
-    n_test: float
-    fit_seconds: str  # As written. In format 1 it tells a repeated job from a new one.
-    seconds_alone: float  # Including the work that it took from other jobs.
-
-
-class LabelScore(NamedTuple):
-    """A row of labels.csv."""
-
-    label: str
-    precision: float
-    recall: float
-    f1: float
-    support: float
-    roc_auc: float
-    pr_auc: float
-
-
-@dataclass
-class Summary:
-    """What one combination reached. A value that it lacks is NaN."""
+class Summary(NamedTuple):
+    """What one combination reached, and in how many jobs. A value that it lacks is NaN."""
 
     means: dict[str, float]
     stds: dict[str, float]
+    folds: int
     failed: int
-    folds: dict[tuple[int, int], FoldScores] = field(default_factory=dict)
 
 
-@dataclass
+@dataclass(eq=False)
 class Results:
-    """A study's outcomes. Lists keep the config's order; files that are large load on demand."""
+    """A study's outcomes. Lists keep the config's order; files that are large load on demand.
+
+    ``summary`` and ``jobs`` are summary.csv and the finished jobs of folds.csv.
+    """
 
     folder: Path
     run: Manifest
-    outcomes: dict[Combination, Summary]
+    summary: pd.DataFrame
+    jobs: pd.DataFrame
     # If these are means over sweeps: the results before averaging, whose names the files use.
     points: "Results | None" = None
+
+    def without(self, classifiers: Iterable[str]) -> Self:
+        """The study as if these classifiers had not run."""
+        left_out = set(classifiers)
+        kept = {name: c for name, c in self.run.classifiers.items() if name not in left_out}
+        return replace(
+            self,
+            run=self.run.model_copy(update={"classifiers": kept}),
+            summary=self.summary[self.summary["classifier"].isin(kept)],
+            jobs=self.jobs[self.jobs["classifier"].isin(kept)],
+        )
+
+    def _key(self, dataset: str, noise: str, rate: float, *method: str) -> Combination:
+        return Combination(dataset, self.run.noise(noise, rate), Pipeline(*method))
+
+    @cached_property
+    def _summaries(self) -> dict[Combination, Summary]:
+        names = measures(self.run)
+        return {
+            self._key(*(row[column] for column in COMBINATION)): Summary(
+                {name: row[name] for name in names},
+                {name: row[f"{name}_std"] for name in self.run.higher_is_better},
+                int(row["folds"]),
+                int(row["failed"]),
+            )
+            for row in self.summary.to_dict("records")
+        }
+
+    @cached_property
+    def ceilings(self) -> dict[Combination, Summary]:
+        """The outcomes that only show what could be reached. They are not ranked or tested."""
+        editors = {label for label, about in self.run.editors.items() if about.ceiling}
+        if self.summary["editor"].isin(editors).all():
+            return {}
+        return {key: one for key, one in self._summaries.items() if key.method.editor in editors}
+
+    @cached_property
+    def outcomes(self) -> dict[Combination, Summary]:
+        """The outcomes of the methods that compete."""
+        return {key: one for key, one in self._summaries.items() if key not in self.ceilings}
+
+    @cached_property
+    def _jobs_by_combination(self) -> dict[Combination, pd.DataFrame]:
+        groups = self.jobs.set_index(_PART).groupby(list(COMBINATION), sort=False)
+        return {self._key(*names): jobs for names, jobs in groups}
+
+    def jobs_of(self, dataset: str, noise: Noise, method: Pipeline) -> pd.DataFrame:
+        """A combination's finished jobs, by repeat and fold."""
+        jobs = self._jobs_by_combination.get(Combination(dataset, noise, method))
+        return self.jobs[:0].set_index(_PART) if jobs is None else jobs
 
     @cached_property
     def datasets(self) -> list[str]:
@@ -146,6 +188,10 @@ class Results:
             if method != control and method in ran and control in ran
         }
 
+    def rival(self, method: Pipeline) -> Pipeline:
+        """What an edited method is tested against: its classifier unedited, or after a rival."""
+        return method._replace(editor=self.run.editor(method.editor).rival or NONE)
+
     @property
     def control_is_swept(self) -> bool:
         """Whether the control is a whole sweep, to be judged by its mean."""
@@ -163,7 +209,7 @@ class Results:
     @cached_property
     def has_folds(self) -> bool:
         """Whether any mean is of more than one job."""
-        return any(len(outcome.folds) > 1 for outcome in self.outcomes.values())
+        return any(outcome.folds > 1 for outcome in self.outcomes.values())
 
     def is_two_class(self, dataset: str) -> bool:
         """Whether each row has one of two classes, or there is one label."""
@@ -180,14 +226,13 @@ class Results:
 
     def _unrepeated_jobs(self, dataset: str) -> list[tuple[int, int]]:
         # In format 1, equal splits without noise share one job, down to the time that it took.
-        outcomes = [outcome for key, outcome in self.outcomes.items() if key.dataset == dataset]
-        clean = self.outcomes_on(dataset, CLEAN).values()
+        jobs = self.jobs[self.jobs["dataset"] == dataset]
         first_repeat: dict[str, int] = {}
         distinct = []
-        for repeat, fold in sorted({key for outcome in outcomes for key in outcome.folds}):
-            jobs = [outcome.folds.get((repeat, fold)) for outcome in clean]
-            if not any(jobs) or first_repeat.setdefault(repr(jobs), repeat) == repeat:
-                distinct.append((repeat, fold))
+        for (repeat, fold), of_part in jobs.groupby(_PART):
+            clean = of_part[of_part["noise"] == NONE].drop(columns=_PART)
+            if clean.empty or first_repeat.setdefault(clean.to_csv(index=False), repeat) == repeat:
+                distinct.append((int(repeat), int(fold)))
         return distinct
 
     def outcome(self, dataset: str, noise: Noise, method: Pipeline) -> Summary | None:
@@ -210,42 +255,33 @@ class Results:
     def before_and_after(
         self, dataset: str, noise: Noise, method: Pipeline, column: str
     ) -> tuple[float, float]:
-        """The score of a method's classifier without its editor, and with it."""
-        before = self.score(dataset, noise, method.unedited, column)
+        """The score of an edited method's rival, and its own."""
+        before = self.score(dataset, noise, self.rival(method), column)
         return before, self.score(dataset, noise, method, column)
 
     @cached_property
     def descriptions(self) -> dict[str, dict[str, float]]:
         """The rows of datasets.csv."""
         path = self.folder / "datasets.csv"
-        rows = dict(
-            _read(path, lambda row: (row["dataset"], {n: _number(row[n]) for n in _DESCRIBED}))
-        )
-        if not set(self.datasets) <= set(rows):
+        table = _read_table(path, ["dataset"], _DESCRIBED)
+        if table["dataset"].duplicated().any() or not set(self.datasets) <= set(table["dataset"]):
             raise damaged(path, "it lacks a dataset")
-        return rows
+        return table.set_index("dataset").to_dict("index")
 
     @cached_property
-    def labels(self) -> dict[Combination, list[LabelScore]]:
+    def labels(self) -> dict[Combination, pd.DataFrame]:
         """The rows of labels.csv. Older folders lack the two areas."""
-
-        def parse(row: _CsvRow) -> tuple[Combination, LabelScore]:
-            cells = {"roc_auc": "", "pr_auc": ""} | row
-            numbers = (_number(cells[name]) for name in LabelScore._fields[1:])
-            return _combination(row, self.run), LabelScore(row["label"], *numbers)
-
-        return self._grouped("labels.csv", parse)
+        groups = self._grouped("labels.csv", COMBINATION, ["label"], optional=LABEL_SCORES)
+        return {self._key(*names): rows for names, rows in groups.items()}
 
     @cached_property
     def rounds(self) -> dict[tuple[str, Noise, str], list[tuple[float, float]]]:
         """(round, loss) by dataset, noise and editor."""
-        return self._grouped(
-            "rounds.csv",
-            lambda row: (
-                (row["dataset"], _noise(row, self.run), row["editor"]),
-                (_number(row["round"]), _number(row["loss"])),
-            ),
-        )
+        groups = self._grouped("rounds.csv", COMBINATION[:-1], numbers=["round", "loss"])
+        return {
+            (dataset, self.run.noise(noise, rate), editor): _pairs(rows, "round", "loss")
+            for (dataset, noise, rate, editor), rows in groups.items()
+        }
 
     def true_lcard(self, dataset: str) -> float:
         """The mean number of labels that a test row is scored against: its gold ones, if any."""
@@ -253,47 +289,65 @@ class Results:
             return self.points.true_lcard(dataset)
         if self.run.datasets[dataset].gold:
             for key, labels in self.labels.items():
-                if key.dataset == dataset and (folds := self.outcomes[key].folds.values()):
-                    n_labels = sum(label.support for label in labels)
-                    return n_labels / sum(fold.n_test for fold in folds)
+                if key.dataset == dataset and len(jobs := self.jobs_of(*key)):
+                    return float(labels["support"].sum() / jobs["n_test"].sum())
         return self.descriptions[dataset]["lcard"]
 
     @cached_property
     def convergence(self) -> dict[tuple[str, str], list[tuple[float, float]]]:
         """(iteration, loss) by dataset and classifier."""
-        return self._by_classifier("convergence.csv", "iteration", "loss", _number)
+        groups = self._by_classifier("convergence.csv", [], ["iteration", "loss"])
+        return {key: _pairs(rows, "iteration", "loss") for key, rows in groups.items()}
 
     @cached_property
     def bandwidths(self) -> dict[tuple[str, str], list[tuple[str, float]]]:
         """(attribute, λ) by dataset and classifier."""
-        return self._by_classifier("bandwidths.csv", "attribute", "lambda")
+        groups = self._grouped(
+            "bandwidths.csv", ["dataset", "classifier"], ["attribute"], ["lambda"]
+        )
+        return {key: _pairs(rows, "attribute", "lambda") for key, rows in groups.items()}
 
     @cached_property
     def members(self) -> dict[tuple[str, str], dict[str, float]]:
         """An ensemble's weights by dataset and classifier. All its thresholds share one fit."""
         classifiers = (self.points or self).run.classifiers
-        written = self._by_classifier("members.csv", "member", "weight")
+        groups = self._by_classifier("members.csv", ["member"], ["weight"])
         return {
-            (dataset, label_without(classifiers[label], ["threshold"])): dict(weights)
-            for (dataset, label), weights in written.items()
-            if label in classifiers
+            (dataset, label_without(classifiers[label], ["threshold"])): dict(
+                _pairs(rows, "member", "weight")
+            )
+            for (dataset, label), rows in groups.items()
         }
 
     def _by_classifier(
-        self, file: str, x: str, y: str, parse_x: Callable[[str], Any] = str
-    ) -> dict[Any, list[Any]]:
-        return self._grouped(
-            file,
-            lambda row: ((row["dataset"], row["classifier"]), (parse_x(row[x]), _number(row[y]))),
-        )
+        self, file: str, words: Sequence[str], numbers: Sequence[str]
+    ) -> dict[tuple, pd.DataFrame]:
+        groups = self._grouped(file, ["dataset", "classifier"], words, numbers)
+        classifiers = (self.points or self).run.classifiers
+        return {key: rows for key, rows in groups.items() if key[1] in classifiers}
 
-    def _grouped(self, name: str, parse: Callable[[_CsvRow], Any]) -> dict[Any, list[Any]]:
-        """An optional file's values by key. ``parse`` makes a (key, value) of each row."""
-        groups: dict[Any, list[Any]] = {}
-        if (self.folder / name).exists():
-            for key, value in _read(self.folder / name, parse):
-                groups.setdefault(key, []).append(value)
-        return groups
+    def _grouped(
+        self,
+        file: str,
+        keys: Sequence[str],
+        words: Sequence[str] = (),
+        numbers: Sequence[str] = (),
+        optional: Sequence[str] = (),
+    ) -> dict[tuple, pd.DataFrame]:
+        """The rows of a file that may be absent, by their keys."""
+        if not (self.folder / file).exists():
+            return {}
+        table = _read_table(self.folder / file, [*keys, *words], numbers, optional)
+        return dict(iter(table.groupby(list(keys), sort=False)))
+
+
+def _pairs(table: pd.DataFrame, x: str, y: str) -> list[tuple]:
+    return list(zip(table[x].tolist(), table[y].tolist(), strict=True))
+
+
+def measures(run: Manifest) -> list[str]:
+    """The columns of which summary.csv has a mean."""
+    return [*run.higher_is_better, *EDITING, *PREDICTIONS, *TRAINING]
 
 
 def read_results(folder: Path, metric: str | None = None, control: str | None = None) -> Results:
@@ -302,9 +356,10 @@ def read_results(folder: Path, metric: str | None = None, control: str | None = 
     ``metric`` and ``control`` replace the config's. An empty ``control`` means none.
     """
     run = read_manifest(folder)
-    outcomes = _read_outcomes(folder, run)
+    summary = _read_summary(folder / "summary.csv", run)
+    jobs = _read_jobs(folder / "folds.csv", run, summary)
     asked = {"metric": metric or run.metric, "control": run.control if control is None else control}
-    results = Results(folder, run.model_copy(update=asked), outcomes)
+    results = Results(folder, run.model_copy(update=asked), summary, jobs)
     if metric and metric not in results.metrics:
         hint = "" if metric in run.higher_is_better else suggestion(metric, results.metrics)
         hint = hint or f" It has {listing(results.metrics, 30) or 'no scores'}."
@@ -314,74 +369,46 @@ def read_results(folder: Path, metric: str | None = None, control: str | None = 
     return results
 
 
-def _read_outcomes(folder: Path, run: Manifest) -> dict[Combination, Summary]:
-    metrics = list(run.higher_is_better)
-    outcomes: dict[Combination, Summary] = {}
-    n_folds: dict[Combination, int] = {}
-
-    def add_summary(row: _CsvRow) -> None:
-        columns = (*metrics, *EDITING, *PREDICTIONS, *TRAINING)
-        means = {name: _number(row.get(name, "")) for name in columns}
-        stds = {name: _number(row.get(f"{name}_std", "")) for name in columns}
-        key = _combination(row, run)
-        n_folds[key] = int(row["folds"])
-        outcomes[key] = Summary(means, stds, int(row["failed"] or 0))
-
-    _read(folder / "summary.csv", add_summary)
-    if not outcomes:
-        raise damaged(folder / "summary.csv", "it has no rows")
-    for dataset, _, method in outcomes:
-        if dataset not in run.datasets or method.classifier not in run.classifiers:
-            raise damaged(folder / "summary.csv", "it names what run.json does not have")
-
-    def add_fold(row: _CsvRow) -> None:
-        outcome = outcomes.get(_combination(row, run))
-        if outcome is None:
-            raise ValueError("a job that summary.csv does not have")
-        if not row["error"]:
-            outcome.folds[int(row["repeat"]), int(row["fold"])] = FoldScores(
-                {name: _number(row.get(name, "")) for name in metrics},
-                _size(row["n_train"]),
-                _size(row["n_test"]),
-                row.get("fit_seconds", ""),
-                sum(_number(row.get(name, "")) for name in SECONDS),
-            )
-
-    _read(folder / "folds.csv", add_fold)
-    if any(len(outcomes[key].folds) != count for key, count in n_folds.items()):
-        raise damaged(folder / "folds.csv", "its jobs are not those that summary.csv counts")
-    return outcomes
+def _read_summary(path: Path, run: Manifest) -> pd.DataFrame:
+    deviations = [f"{name}_std" for name in run.higher_is_better]
+    summary = _read_table(path, COMBINATION, ["folds", "failed"], [*measures(run), *deviations])
+    if summary.empty:
+        raise damaged(path, "it has no rows")
+    is_known = summary["dataset"].isin(run.datasets) & summary["classifier"].isin(run.classifiers)
+    if not is_known.all():
+        raise damaged(path, "it names what run.json does not have")
+    return summary.fillna({"folds": 0, "failed": 0})
 
 
-def _read(path: Path, parse: Callable[[_CsvRow], _Parsed]) -> list[_Parsed]:
-    parsed = []
-    for line, row in enumerate(read_csv(path), start=2):
-        try:
-            parsed.append(parse(row))
-        except KeyError as error:
-            raise damaged(path, f"it has no column {error}") from error
-        except ValueError as error:
-            raise damaged(path, f"row {line}: {error}") from error
-    return parsed
+def _read_jobs(path: Path, run: Manifest, summary: pd.DataFrame) -> pd.DataFrame:
+    keys = list(COMBINATION)
+    optional = [*run.higher_is_better, *SECONDS, *SHARED_PARTS]
+    every = _read_table(path, [*keys, "error"], [*_PART, *_SIZES], optional)
+    counts = summary.set_index(keys)["folds"]
+    if not every.set_index(keys).index.isin(counts.index).all():
+        raise damaged(path, "it has a job that summary.csv does not have")
+    jobs = every[every["error"] == ""]
+    if not (jobs[_SIZES] > 0).all(axis=None):
+        raise damaged(path, "a job has no number of rows")
+    found = jobs.dropna(subset=_PART).drop_duplicates([*keys, *_PART]).value_counts(keys)
+    if len(jobs) != counts.sum() or found.sub(counts, fill_value=0).any():
+        raise damaged(path, "its jobs are not those that summary.csv counts")
+    return jobs.astype(dict.fromkeys(_PART, int))
 
 
-def _number(cell: str) -> float:
-    value = float(cell) if cell else math.nan
-    if math.isinf(value):
-        raise ValueError(f"{cell!r} is not a finite number")
-    return value
-
-
-def _size(cell: str) -> float:
-    if not _number(cell) > 0:
-        raise ValueError(f"{cell!r} is not a number of rows")
-    return float(cell)
-
-
-def _noise(row: _CsvRow, run: Manifest) -> Noise:
-    return run.noise(row["noise"], _number(row["noise_rate"] or "0"))
-
-
-def _combination(row: _CsvRow, run: Manifest) -> Combination:
-    method = Pipeline(row["editor"], row["classifier"])
-    return Combination(row["dataset"], _noise(row, run), method)
+def _read_table(
+    path: Path, words: Sequence[str], numbers: Sequence[str] = (), optional: Sequence[str] = ()
+) -> pd.DataFrame:
+    """A result file, with ``numbers`` and the ``optional`` ones as floats and the rest as text."""
+    rows = read_csv(path)
+    table = pd.DataFrame(rows, columns=None if rows else [*words, *numbers], dtype=object)
+    for name in (*words, *numbers):
+        if name not in table:
+            raise damaged(path, f"it has no column {name!r}")
+    wanted = [*numbers, *optional, *({"noise_rate"} & set(words))]
+    cells = table.reindex(columns=wanted, fill_value="")
+    values = cells.apply(pd.to_numeric, errors="coerce").astype(float)
+    for row, column in np.argwhere(~np.isfinite(values.to_numpy()) & (cells.to_numpy() != "")):
+        raise damaged(path, f"row {row + 2}: {cells.iat[row, column]!r} is not a finite number")
+    texts = table.drop(columns=wanted, errors="ignore")
+    return pd.concat([texts, values.fillna({"noise_rate": 0.0})], axis=1)

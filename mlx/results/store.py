@@ -19,10 +19,10 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from mlx.base.arrays import Matrix, is_sparse, parts
-from mlx.errors import MlxError, listing
+from mlx.errors import MlxError, listing, option
 from mlx.runtime.files import write_file, writing
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 Facts = dict[str, Any]
 _TABLES = ["datasets", "folds", "summary", "labels", "comparisons", "mean_comparisons"]
 _TABLES += ["rounds", "bandwidths", "members", "convergence", "features"]
@@ -88,6 +88,7 @@ class Index(BaseModel, defer_build=True):
     # Where the config was, which is where its data is, and where the folder has its copy.
     config: str = ""
     config_copy: str = ""
+    inputs: list[str] = []  # Every file that the study read, relative to the folder.
 
 
 class Store:
@@ -99,7 +100,9 @@ class Store:
         self._marker = self._root / "format.json"
         versions = [self._version(path) for path in (self._marker, folder / "run.json")]
         if max(versions) > FORMAT_VERSION:
-            raise MlxError(f"{folder} was written by a newer mlx. Upgrade, or give another --out.")
+            raise MlxError(
+                f"{folder} was written by a newer mlx. Upgrade, or give another {option('out')}."
+            )
         self._is_ours = any(versions) or os.path.exists(self._marker)  # noqa: PTH110 (never raises)
 
     @staticmethod
@@ -155,7 +158,7 @@ class Store:
                 lock.acquire()
             except Timeout:
                 raise MlxError(
-                    f"Another run is using {self.folder}. Wait for it, or give another --out."
+                    f"Another run is using {self.folder}. Wait, or give another {option('out')}."
                 ) from None
         try:
             write_file(self._marker, json.dumps({"format_version": FORMAT_VERSION}))
@@ -166,6 +169,19 @@ class Store:
         finally:
             lock.release()
 
+    def inputs(self) -> list[Path]:
+        """The files that its study read, as far as the folder records them."""
+        try:
+            return [self.folder.resolve() / name for name in self.read_index().inputs]
+        except MlxError:
+            return []
+
+    def outputs(self) -> list[Path]:
+        """The files that a run or a report may write over."""
+        names = [*(f"{name}.csv" for name in _TABLES), "run.json", "report.html"]
+        drawn = [*self.folder.glob("tables/**/*.*"), *self.folder.glob("figures/*.*")]
+        return [*(self.folder / name for name in names), *filter(Path.is_file, drawn)]
+
     def _refuse_foreign_files(self) -> None:
         names = [f"{name}.csv" for name in _TABLES]
         names += ["run.json", "report.html", "tables", "figures", "source"]
@@ -173,5 +189,5 @@ class Store:
         if present and not self._is_ours:
             raise MlxError(
                 f"{self.folder} is not a result folder, and a run would overwrite its "
-                f"{listing(present)}. Give another --out."
+                f"{listing(present)}. Give another {option('out')}."
             )

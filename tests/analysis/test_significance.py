@@ -136,7 +136,7 @@ def test_one_method_gets_a_header_and_no_heavy_import(tmp_path):
     program = (
         "import sys, pathlib; from mlx.analysis.significance import write_comparisons;"
         "write_comparisons(pathlib.Path(sys.argv[1]));"
-        "sys.exit(' '.join({'scipy', 'pandas', 'matplotlib'} & set(sys.modules)) or 0)"
+        "sys.exit(' '.join({'scipy', 'matplotlib'} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
     assert (tmp_path / "comparisons.csv").read_text() == ",".join(COLUMNS) + "\n"

@@ -116,5 +116,5 @@ def test_the_page_names_the_remedy_for_too_few_labels_and_each_base(study, mlx):
     )
     assert mlx("report", study.folder).exit_code == 0
     page = (study.folder / "report.html").read_text()
-    assert "The remedy is <code>threshold: tuned</code>" in page
+    assert "Try <code>threshold: tuned</code>" in page
     assert "The threshold is 0.999, except for ml-knn. The base of br is naive-bayes." in page

@@ -16,6 +16,7 @@ SMALL = """
     validation: {folds: 3}
     editors: [none, {method: knn, remove: [0.1, 0.2]}]
     classifiers: [ml-knn]
+    threshold: own
 """
 MINE = """
 import numpy as np
@@ -66,8 +67,8 @@ def test_the_summary_is_the_mean_and_sample_deviation_of_the_folds(study):
             assert float(row[f"{metric}_std"]) == pytest.approx(statistics.stdev(values), abs=1e-8)
         assert row["lcard"] == study.table("datasets")[0]["lcard"]
     assert max(map(len, result.stdout.splitlines()[:-1])) <= 80
-    assert "by editing" in result.stdout
-    assert json.loads((study.folder / "run.json").read_text())["format_version"] == 3
+    assert "By editing" in result.stdout
+    assert json.loads((study.folder / "run.json").read_text())["format_version"] == 4
 
 
 def test_the_terminal_stars_the_changes_that_are_significant(study):
@@ -82,12 +83,12 @@ def test_the_terminal_stars_the_changes_that_are_significant(study):
     assert starred == [editor for editor in p if p[editor] < 0.05] == ["knn(remove=0.1)"]
 
 
-def test_an_id_column_left_in_is_warned_of_once_and_recorded(study):
+def test_an_id_column_is_left_out_and_that_is_said_once_and_recorded(study):
     write_table(study.home / "t.csv")
     result = study.run("datasets: [{path: t.csv, labels: last:2}]\nclassifiers: [ml-knn]")
-    (warning,) = json.loads((study.folder / "run.json").read_text())["warnings"]
-    assert "ID" in warning["message"]
-    assert result.stderr.count(warning["message"]) == 1
+    notes = json.loads((study.folder / "run.json").read_text())["notes"]
+    assert notes[0] == {"dataset": "t", "message": "The concern `id` was mended, in id."}
+    assert result.stderr.count("Note: t:") == 1
 
 
 def test_the_resolved_config_describes_the_same_jobs(study):
@@ -271,9 +272,7 @@ def test_init_writes_a_config_that_runs_and_never_overwrites(mlx, tmp_path, monk
 
 
 def test_methods_lists_defaults(mlx):
-    assert "judge eml-knn eml-knn, ml-knn or local-ml-knn" in " ".join(
-        mlx("methods").stdout.split()
-    )
+    assert "judge eml-knn eml-knn, ml-knn" in " ".join(mlx("methods").stdout.split())
 
 
 def test_cross_validating_a_factorial_design_warns_once_by_name(study, benchmark_data):
@@ -288,6 +287,7 @@ def test_awkward_benchmarks_run_with_every_kind_of_method(study, benchmark_data)
         datasets: [flags, lymph, {path: monks-1, validation: split}]
         validation: {folds: 3}
         editors: [none, knn]
+        threshold: own
         classifiers: [ml-knn, eml-knn, naive-bayes, {method: svm-s, tune: {C: [1, 10]}}]
         """
     )

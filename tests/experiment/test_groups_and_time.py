@@ -13,11 +13,11 @@ from mlx.base.rows import Rows
 from mlx.classifiers import AutoClassifier, EvidentialKNN, MLkNN, Thresholded
 from mlx.datasets import load
 from mlx.editing import KNNEditor, LikelihoodEditor
-from mlx.editing.predictors import Evidence
 from mlx.errors import MlxWarning
 from mlx.model import Model
 from mlx.model.methods import METHODS
 from mlx.preprocessing.matrix import FeatureMatrix
+from mlx.validation.evidence.predictors import Evidence
 from mlx.validation.out_of_sample import InnerFolds, out_of_sample
 
 QUICK = {

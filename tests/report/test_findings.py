@@ -21,7 +21,7 @@ def study(folder, *arguments, **options):
 
 
 def text(finding):
-    return " ".join([finding.headline, *finding.details])
+    return " ".join([finding.headline, *finding.caveats])
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "hamming_loss"])
@@ -32,24 +32,12 @@ def test_a_clear_lead(tmp_path, datasets, metric):
     assert found.certainty == "significant"
 
 
-def test_a_lead_over_all_names_its_largest_p_value(tmp_path):
-    scores = {"a": [0.1, 0.12, 0.11], "b": [0.5, 0.52, 0.48], "c": [0.6, 0.63, 0.6]}
-    found = winner(study(tmp_path, by_fold(scores), classifiers="abc", folds=3), CLEAN)
-    tests = [stats.ttest_rel(scores[x], scores[y]).statistic for x, y in ("ca", "ba", "cb")]
-    # Nadeau and Bengio's variance is larger by 1 + folds × test rows / training rows.
-    p_values = sorted(2 * stats.t.sf(t / np.sqrt(1 + 3 * 200 / 800), 2) for t in tests)
-    largest = max(p * (3 - place) for place, p in enumerate(p_values))
-    assert f"the largest p = {largest:.3f})" in text(found)
-
-
 def test_a_lead_over_the_last_does_not_make_the_lead_significant(tmp_path):
     scores = {"b": [0.5, 0.6, 0.55], "c": [0.6, 0.52, 0.56]}
     scores["a"] = [score - 0.4 - i / 1000 for i, score in enumerate(scores["c"])]
     found = winner(study(tmp_path, by_fold(scores), classifiers="abc", folds=3), CLEAN)
     assert found.headline == "c has the best accuracy on songs: 0.560 ± 0.040."
     assert found.certainty == "could be chance"
-    assert "lead over b could be chance" in text(found)
-    assert "significantly better than a." in text(found)
 
 
 @pytest.mark.parametrize(
@@ -71,14 +59,7 @@ def test_a_test_that_nothing_could_pass_is_pointed_out(tmp_path, n_datasets):
         study(tmp_path, at_random({"b": 0.2}), TEN[:n_datasets], classifiers="abc"), CLEAN
     )
     assert found.certainty == "too few datasets"
-    assert "Wilcoxon's test cannot confirm a lead; that takes at least 7" in text(found)
-    assert "chance" not in text(found)
-
-
-def test_a_lead_that_the_ranks_confirm_is_not_called_hopeless(tmp_path):
-    # On 6 datasets Demšar's critical difference for 3 methods is 2.343 * sqrt(12 / 36) = 1.35.
-    made = study(tmp_path, at_random({"b": 0.2, "c": 0.1}), TEN[:6], classifiers="abc")
-    assert "Nemenyi's test puts b ahead of a." in text(winner(made, CLEAN))
+    assert "could be chance: for this many comparisons, a test needs 7 datasets" in text(found)
 
 
 def test_a_tie_has_no_winner(tmp_path):
@@ -87,10 +68,17 @@ def test_a_tie_has_no_winner(tmp_path):
     assert "lead" not in text(found)
 
 
-def test_a_method_that_ties_for_first_is_not_next(tmp_path):
-    scores = by_fold({"a": [0.6] * 5, "b": [0.6] * 5, "c": [0.4] * 5})
-    found = winner(study(tmp_path, scores, TEN[:2], classifiers="abc"), CLEAN)
-    assert "the leaders share an average rank of 1.50. Next is c, with 3.00." in text(found)
+@pytest.mark.parametrize(
+    ("control", "effects", "certainty"),
+    [
+        ("c", {"c": 0.2}, "significant"),
+        ("a", {"c": 0.2}, "partly significant"),
+        ("a", {}, "could be chance"),
+    ],
+)
+def test_a_lead_is_marked_under_a_control_too(tmp_path, control, effects, certainty):
+    made = study(tmp_path, at_random(effects), classifiers="abc", control=control)
+    assert winner(made, CLEAN).certainty == certainty
 
 
 def test_a_method_with_a_failed_job_does_not_win(tmp_path):
@@ -109,7 +97,7 @@ def test_the_best_of_a_sweep_is_called_optimistic(tmp_path):
 @pytest.mark.parametrize(
     ("effects", "headline"),
     [
-        ({"x": 0.1, "y": 0.1}, "significantly improved Hamming loss in all 2 cases."),
+        ({"x": 0.1, "y": 0.1}, "significantly improved Hamming loss in both cases."),
         ({"x": -0.1}, "Editing with x significantly worsened Hamming loss."),
         ({"x": 0.1, "y": -0.1}, "with x significantly improved Hamming loss, and y worsened it."),
         ({}, "did not change Hamming loss."),
@@ -125,29 +113,26 @@ def test_whether_editing_helped(tmp_path, datasets, effects, headline):
 
 
 @pytest.mark.parametrize(
-    ("effects", "headline", "means"),
+    ("effects", "headline"),
     [
         (
             {"xa": 0.1, "xb": 0.2, "yb": -0.1},
             "Editing with x significantly improved accuracy in all of its 2 cases, and y worsened "
             "it in 1 of its 2 cases.",
-            "+0.150 with x and −0.050 with y",
         ),
         (
             {"xa": 0.1, "ya": 0.2, "yb": -0.1},
             "Editing significantly improved accuracy in 2 of 4 cases, and worsened it in 1.",
-            "+0.050 with x and +0.050 with y",
         ),
     ],
 )
-def test_each_editor_answers_for_its_own_cases(tmp_path, effects, headline, means):
+def test_each_editor_answers_for_its_own_cases(tmp_path, effects, headline):
     def score(job):
         effect = effects.get(job["editor"] + job["classifier"], 0)
         return 0.5 + effect * (1 + (job["fold"] - 3) / 100)
 
     found = effect_of_editing(study(tmp_path, score, editors=["none", "x", "y"]), CLEAN)
     assert found.headline == headline
-    assert f"On average, the change is {means}." in found.details
 
 
 @pytest.mark.parametrize(
@@ -190,7 +175,7 @@ def test_clean_labels_lead_and_the_heaviest_noise_follows(tmp_path):
     found = findings(study(tmp_path, score, noises=noises))
     assert [(topic, finding.headline[0]) for topic, finding in found.items()] == [
         ("Best method, with no added noise", "a"),
-        ("With 30% swap noise", "b"),
+        ("Best method, with 30% swap noise", "b"),
     ]
 
 
@@ -232,45 +217,24 @@ def test_the_control_against_each_other_method(tmp_path):
         found.headline
         == "On accuracy, b is significantly better than 1 and worse than 1 of 3 other methods."
     )
-    assert found.details[:3] == [
-        "It is significantly better than a.",
-        "It is significantly worse than d.",
-        "Its difference from c could be chance.",
-    ]
 
 
-def test_too_few_datasets_for_the_control_leave_the_single_ones(tmp_path):
+def test_too_few_datasets_for_the_control_are_said_to_be(tmp_path):
     made = study(tmp_path, at_random({"g": 0.2}), TEN[:7], classifiers="abcdefg", control="g")
     found = against_control(made, CLEAN)
     assert found.certainty == "too few datasets"
-    assert "at least 8" in text(found)
-    assert "significantly better in 42 and worse in 0 of 42" in text(found)
+    assert "needs 8 datasets" in text(found)
 
 
 @pytest.mark.parametrize(
-    ("classifiers", "metric", "labels", "sentence"),
-    [
-        (["a"], "accuracy", 1.4, "from 0.80 to 1.40. Compare again with `threshold: tuned`."),
-        (
-            ["a(threshold=own)", "a(threshold=tuned)"],
-            "f1",
-            1.4,
-            "tuned threshold, the change is +0.020",
-        ),
-        (["a"], "accuracy", 0.85, None),
-        (["a"], "ranking_loss", 1.4, None),
-        (["a(threshold=tuned)"], "accuracy", 1.4, None),
-    ],
+    ("classifier", "metric", "is_doubted"),
+    [("a", "accuracy", True), ("a", "ranking_loss", False), ("a(threshold=tuned)", "f1", False)],
 )
-def test_a_gain_that_a_threshold_may_explain(tmp_path, classifiers, metric, labels, sentence):
-    def score(job):
-        edited, gain = job["editor"] == "knn", 0.02 if "tuned" in job["classifier"] else 0.1
-        return {"accuracy": 0.4 + gain * edited, "predicted_lcard": labels if edited else 0.8}
-
-    made = study(tmp_path, score, ["d"], ["none", "knn"], classifiers, metric=metric)
-    said = text(effect_of_editing(made, CLEAN))
-    assert ("A threshold may explain" in said) == bool(sentence)
-    assert (sentence or "") in said
+def test_a_gain_under_a_fixed_cut_is_doubted(tmp_path, classifier, metric, is_doubted):
+    made = study(
+        tmp_path, at_random({"knn": 0.1}), ["d"], ["none", "knn"], [classifier], metric=metric
+    )
+    assert ("With a fixed cut" in text(effect_of_editing(made, CLEAN))) == is_doubted
 
 
 def test_a_rival_that_beats_the_first_in_rank_is_not_put_down_to_chance(tmp_path):
@@ -285,6 +249,6 @@ def test_a_rival_that_beats_the_first_in_rank_is_not_put_down_to_chance(tmp_path
 
     finding = winner(study(tmp_path, score, datasets, classifiers=scores, folds=1), CLEAN)
     assert finding.headline.startswith("a ranks first")
-    assert "But a is significantly worse than b (Wilcoxon's test" in text(finding)
+    assert "it is significantly worse than b." in text(finding)
     assert "lead over b" not in text(finding)
     assert finding.certainty == "could be chance"

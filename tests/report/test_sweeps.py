@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from mlx.analysis.cautions import too_few_labels
 from mlx.analysis.rank_tests import bonferroni_dunn, iman_davenport
 from mlx.analysis.significance import analyse
 from mlx.cli.overview import print_overview
@@ -13,6 +14,7 @@ from mlx.report.findings import findings
 from mlx.report.latex import latex_forms
 from mlx.report.score_tables import metric_table
 from mlx.report.sweep_figures import curve, heat_map
+from mlx.results.columns import SECONDS
 from mlx.results.reading import CLEAN, Pipeline, read_results
 from mlx.runtime.files import read_csv, write_csv
 
@@ -171,9 +173,13 @@ def test_a_run_writes_swept_columns_losses_and_times(study, monkeypatch):
     # ML-kNN comes second, and takes the neighbours that BRkNN searched for.
     jobs = [row for row in read_csv(study.folder / "folds.csv") if row["classifier"] == "ml-knn"]
     assert all(float(job["shared_seconds"]) > 0 for job in jobs)
-    totals = [sum(float(job[name]) for name in job if name.endswith("_seconds")) for job in jobs]
+    totals = [sum(float(job[name]) for name in SECONDS) for job in jobs]
     name, seconds = paper_tables.run_times(analysis).blocks[0].rows[-1]
     assert (name.text, seconds.text) == ("ml-knn", f"{np.median(totals):.3f}")
+    _, fit, test = paper_tables.fit_and_test_times(analysis).blocks[0].rows[-1]
+    tests = [float(job["score_seconds"]) + float(job["shared_score_seconds"]) for job in jobs]
+    assert test.text == f"{np.median(tests):.3f}"
+    assert fit.text == f"{np.median(np.subtract(totals, tests)):.3f}"
 
 
 def test_ten_methods_all_get_a_line_and_the_control_always_does(tmp_path, analysed):
@@ -206,10 +212,12 @@ def test_the_means_of_a_study_with_gold_and_an_ensemble_reach_the_terminal(tmp_p
     )
     member = {"dataset": "songs", "member": "trees", "weight": 1.0}
     write_csv(tmp_path / "members.csv", [member | {"classifier": name} for name in labels[:2]])
-    print_overview(analyse(read_results(tmp_path)))
-    said = capsys.readouterr()
-    assert said.out.count("auto used trees 1.00.") == 1
-    assert "a row against 0.18" in said.err  # Supports of 100, 50 and 33 in 1,000 test rows.
+    study = analyse(read_results(tmp_path))
+    print_overview(study)
+    assert "Each sweep is shown as its mean over threshold" in capsys.readouterr().out
+    assert study.means.results.members == {("songs", "auto"): {"trees": 1.0}}
+    # Supports of 100, 50 and 33 in 1,000 test rows.
+    assert "a row against 0.18" in too_few_labels(study.means)
 
 
 def test_the_verdict_under_noise_is_on_the_setting_that_most_datasets_have(tmp_path, analysed):

@@ -11,7 +11,7 @@ from mlx.analysis.published import match_published
 from mlx.analysis.significance import analyse
 from mlx.analysis.wording import p_number, visible
 from mlx.metrics import METRICS
-from mlx.report import detail_tables, editing_tables, score_tables
+from mlx.report import detail_tables, editing_tables, published_tables, score_tables
 from mlx.report.latex import latex
 from mlx.report.table import Block, Cell, ReportTable, markdown
 from mlx.results.reading import read_results
@@ -133,13 +133,12 @@ def test_a_control_gives_marks_ranks_and_a_record(tmp_path):
         tmp_path, score, "xyz", classifiers=["mine", "b"], control="mine", conventions="mulan"
     )
     found = lines(score_tables.metric_table(analyse(read_results(tmp_path)), "accuracy"))
-    assert found[4:10] == [
+    assert found[4:9] == [
         "| x | **0.600** ± 0.016 (1) | 0.500 ± 0.000 (2) • |",
         "| y | 0.400 ± 0.016 (2) | **0.500** ± 0.000 (1) ∘ |",
         "| z | **0.501** ± 0.016 (1) | 0.500 ± 0.000 (2) |",
         "| Average rank | **1.33** | 1.67 |",
         "| Control's win/tie/loss |  | 2/0/1 |",
-        "| By the t-test |  | 1/1/1 |",
     ]
     assert "conventions of MULAN" in found[-1]
 
@@ -208,11 +207,11 @@ def test_published_figures_of_other_methods_have_their_protocol(tmp_path):
     ]
     write_study(tmp_path, by_fold({"a": [0.4], "b": [0.6]}), folds=1, published=published)
     study = analyse(read_results(tmp_path))
-    table = detail_tables.published_others(study, match_published(study.results).others)
+    table = published_tables.of_other_methods(study, match_published(study.results).others)
     assert lines(table)[4:7] == [
         "| *Doe 2020. Protocol: 75/25* |  |  |  |",
-        "| songs | Net | 0.610 | 0.5125 |",
-        "| songs | **This study: b** | **0.600** | **0.600** |",
+        "| songs | Net | **0.610** | 0.5125 |",
+        "| songs | This study: b | 0.600 | **0.600** |",
     ]
 
 

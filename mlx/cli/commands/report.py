@@ -52,12 +52,10 @@ def command(
     """
     if forms and export is None:
         raise click.UsageError("--forms goes with --export DIR.")
-    from mlx.analysis.significance import write_comparisons
-    from mlx.report.output import write_report
+    from mlx.api.run import StudyResult
 
-    click.echo(plain(write_report(write_comparisons(folder, metric, control))))
+    result = StudyResult(folder, metric, control)
+    click.echo(plain(result.report()))
     if export is not None:
-        from mlx.experiment.exchange.export import export_study
-
-        for path in export_study(folder, export, forms or set(_FORMS), trust_code):
+        for path in result.export(export, sorted(forms) or _FORMS, trust_code):
             click.echo(plain(path))

@@ -6,7 +6,7 @@ import click
 
 from mlx.cli.options import jobs_option, out_option
 from mlx.cli.progress import stopping_on_interrupt
-from mlx.errors import MlxError
+from mlx.cli.terminal import plain
 
 
 @click.command()
@@ -34,21 +34,29 @@ def command(
 
     Every finished job is kept, so running a config again does only what is new.
     """
-    if workers and scheduler:
-        raise MlxError("Give --jobs for this machine or --scheduler for a cluster, not both.")
     with stopping_on_interrupt(force):
-        from mlx.cli.studies import conclude, finish_jobs, open_studies, print_plan, select_jobs
+        from mlx.api.run import check_workers, open_studies, run_study
+        from mlx.cli.overview import print_failures, print_overview
+        from mlx.cli.studies import TerminalProgress, print_plan
+        from mlx.experiment.plan import select_jobs
+        from mlx.results.manifest import NOT_RUN
         from mlx.results.store import Store
 
-        studies = open_studies(configs, dry_run)
+        check_workers(workers, scheduler)
+        studies = open_studies(configs, download=not dry_run)
         failed = False
         for study, wanted in zip(studies, select_jobs(studies, only), strict=True):
-            store = Store(out / study.name)
             if dry_run:
-                print_plan(study, wanted, store, force)
+                print_plan(study, wanted, Store(out / study.name), force)
             elif wanted:
-                with store.locked():
-                    outcomes = finish_jobs(study, wanted, store, workers, scheduler, force)
-                    conclude(study, outcomes, store, not no_report)
-                failed = failed or bool(outcomes.failed)
+                result = run_study(
+                    study, wanted, out, workers, scheduler, force, not no_report, TerminalProgress()
+                )
+                print_overview(result.analysis)
+                click.echo(f"Results: {plain(result.folder)}")
+                if not no_report:
+                    click.echo(f"Report:  {plain(result.folder / 'report.html')}")
+                failures = result.analysis.results.run.failures
+                print_failures(failures)
+                failed = failed or any(job.error != NOT_RUN for job in failures)
     raise SystemExit(1 if failed else 0)

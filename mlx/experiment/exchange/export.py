@@ -1,16 +1,19 @@
 """A study's training and test parts as files for other programs, made again from its data."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mlx.base.arrays import Array, is_sparse
 from mlx.base.many_labels import are_many
-from mlx.config.sections import NoiseEntry, Tuning, read_config
+from mlx.config.mapping import is_frame
+from mlx.config.sections import ConfigFile, NoiseEntry, Tuning, read_config
 from mlx.datasets import Dataset
+from mlx.datasets.concerns.table import NAMES as CONCERN_NAMES
 from mlx.datasets.formats.arff.writer import arff_text, labels_xml
 from mlx.datasets.formats.parents import parents_text
-from mlx.errors import MlxError, warn
+from mlx.errors import MlxError, option, warn
 from mlx.experiment.exchange.imported import NOISE_SETTING, fold_stem
 from mlx.experiment.exchange.matlab import fold_content
 from mlx.experiment.job import with_noise
@@ -22,18 +25,41 @@ from mlx.model.features import TextFeatures
 from mlx.results.export import export_predictions, file_stems
 from mlx.results.manifest import read_manifest
 from mlx.results.store import Store
-from mlx.runtime.files import write_csv, write_file
+from mlx.runtime.files import all_or_none, check_outputs, write_csv, write_file
 
 _FORMS_WITH_FEATURES = {"arff", "mat"}
+# What each form writes, after a dataset's name.
+_FILES = {
+    "folds": ["-folds.csv", "-noisy-labels.csv"],
+    "predictions": ["-predictions.csv"],
+    "arff": ["/*repeat*-fold*.arff", "/labels.xml", "/hierarchy.csv"],
+    "mat": ["/*repeat*-fold*.mat", "/hierarchy.csv"],
+}
 
 
-def _reopen(folder: Path, trust_code: bool) -> Study:
-    """The study without its methods, so that none of their code runs."""
+def _stored_config(folder: Path) -> ConfigFile:
+    """The folder's copy of its config, with its paths relative to where the config was."""
     index = Store(folder).read_index()
     if not (index.config and index.config_copy):
         raise MlxError("the folder does not hold its config. Run its study again first.")
     file = read_config(folder / index.config_copy)
     file.document.path = (folder.resolve() / index.config).resolve()
+    return file
+
+
+def _stored_parts(folder: Path, dataset: str) -> list[tuple[int, int, Array]]:
+    """The folds that its jobs really had. A later mlx may divide the rows otherwise."""
+    store = Store(folder)
+    keys = {(j.repeat, j.fold): j.key for j in store.read_index().jobs if j.dataset == dataset}
+    records = ((part, store.read(key)) for part, key in sorted(keys.items()))
+    return [(*part, record.arrays["masks"]) for part, record in records if record]
+
+
+def _reopen(folder: Path, trust_code: bool) -> Study:
+    """The study without its methods, so that none of their code runs."""
+    file = _stored_config(folder)
+    if any(is_frame(entry.path or entry.train or "") for entry in file.config.datasets):
+        raise MlxError("the study ran on a data frame, which the folder does not hold.")
 
     def runnable(entries: list[NoiseEntry] | None) -> list[NoiseEntry] | None:
         kept = []
@@ -41,22 +67,28 @@ def _reopen(folder: Path, trust_code: bool) -> Study:
             kinds = [kind for kind in entry.kind if trust_code or kind in ("none", *KINDS)]
             kept.append(entry.model_copy(update={"kind": kinds}))
             if kinds != entry.kind:
-                warn("Noise made by a function of the user's is exported only with --trust-code.")
+                warn(f"Your own noise is exported only with {option('trust_code', True)}.")
         return kept or None
 
+    manifest = read_manifest(folder)
+    # Before format 4, a study took its data as it was.
+    as_it_was = {"accept": list(CONCERN_NAMES)} if manifest.format_version < 4 else {}
     datasets = [
-        dataset.model_copy(update={"noise": runnable(dataset.noise)})
+        dataset.model_copy(update={"noise": runnable(dataset.noise)} | as_it_was)
         for dataset in file.config.datasets
     ]
     changes = {"datasets": datasets, "noise": runnable(file.config.noise), "tuning": Tuning()}
     config = file.config.model_copy(update=changes)
     file = replace(file, config=config)
-    study = Study(file, [], [], list_noises(file))
+    study = Study(folder.name, file, [], [], list_noises(file))
     for position in range(len(config.datasets)):
         study.add_dataset(position)
-    for name, facts in read_manifest(folder).datasets.items():
+    for name, facts in manifest.datasets.items():
         if name not in study.tasks or study.tasks[name].data.checksum != facts.checksum:
             raise MlxError(f"{name} has changed since the run. Run the study again first.")
+        parts = _stored_parts(folder, name)
+        if len(parts) == facts.folds * facts.repeats:
+            study.tasks[name] = replace(study.tasks[name], stored_parts=parts)
     return study
 
 
@@ -115,6 +147,25 @@ def _export_folds(task: Task, folds: list[Fold], out: Path, forms: set[str]) -> 
 
 def export_study(folder: Path, out: Path, forms: set[str], trust_code: bool = False) -> list[Path]:
     """Write those of "folds", "predictions", "arff" and "mat" that are in ``forms``."""
+    _check_outputs(folder, out, forms)
+    with all_or_none():
+        return _export(folder, out, forms, trust_code)
+
+
+def _check_outputs(folder: Path, out: Path, forms: set[str]) -> None:
+    """An earlier export is replaced, but not the study's data, nor a rival's answers."""
+    store = Store(folder)
+    inputs = store.inputs()
+    with suppress(MlxError):  # Older folders record no inputs, and some not their config.
+        inputs = inputs or Study(folder.name, _stored_config(folder), [], [], []).files()
+    patterns = [pattern for form in forms for pattern in _FILES[form]]
+    stems = file_stems(store.read_index().labels).values()
+    home = out.resolve()
+    outputs = {path for stem in stems for end in patterns for path in home.glob(stem + end)}
+    check_outputs(outputs, inputs, force=True)
+
+
+def _export(folder: Path, out: Path, forms: set[str], trust_code: bool) -> list[Path]:
     written = export_predictions(folder, out, forms)
     if forms == {"predictions"}:
         return written

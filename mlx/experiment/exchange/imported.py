@@ -5,114 +5,49 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx.base.arrays import Array, dense
 from mlx.datasets import Dataset
-from mlx.datasets.formats.registry import read_table
-from mlx.datasets.options import Options
-from mlx.datasets.tags.syntax import SEPARATORS, listed
-from mlx.errors import MlxError, listing, suggestion
-from mlx.experiment.exchange.matlab import read_answers
+from mlx.datasets.formats.matlab import read_variables
+from mlx.datasets.formats.storage import read_bytes
+from mlx.datasets.label_lists import LabelLists, as_matrix
+from mlx.datasets.side_tables import SideTable
+from mlx.errors import MlxError, listing
+from mlx.experiment.exchange.matlab import ANSWER_VARIABLES, read_answers
 from mlx.experiment.task import Fold, truth_of
-from mlx.runtime.files import unguard_cell
+from mlx.results.columns import COMBINATION
 
 Answers = dict[str, Array]
 # The column with a noise's name and all its parameters. `noise` has only those that are swept.
 NOISE_SETTING = "noise_setting"
 _WORD_COLUMNS = ("noise", NOISE_SETTING)
+_KEY_COLUMNS = (*COMBINATION, NOISE_SETTING, "repeat", "fold", "row", "true", "unknown")
+_ANSWER_COLUMNS = ("predicted", "score_", "true_", "label_")
 _RATE_DIGITS = 9  # as exported
 
 
-class _PredictionsFile:
+def _lines_about(path: Path, data: Dataset) -> SideTable:
     """The lines about one dataset, in the columns that ``mlx report --export`` writes."""
+    table = SideTable.read(path)
+    if table.has("dataset"):
+        table = table.take(np.flatnonzero(table.words("dataset") == data.name))
+        if not len(table):
+            raise MlxError(f"{path} has no line whose `dataset` is {data.name!r}.")
+    return table
 
-    def __init__(self, path: Path, data: Dataset) -> None:
-        self.path, self._table, self._data = path, read_table(path, Options()), data
-        self.columns = {c.name.lower(): i for i, c in enumerate(self._table.columns)}
-        self.columns |= {c.name: i for i, c in enumerate(self._table.columns)}
-        self._lines = np.arange(len(self._table))
-        if self.has("dataset"):
-            self._lines = np.flatnonzero(self.words("dataset") == data.name)
-            if not len(self._lines):
-                raise MlxError(f"{path} has no line whose `dataset` is {data.name!r}.")
 
-    def has(self, column: str) -> bool:
-        return column in self.columns
+def _marks(table: SideTable, data: Dataset, prefix: str, blank: float | None = None) -> Array:
+    columns = [prefix + name for name in data.label_names]
+    matrix = np.column_stack([table.numbers(column, blank) for column in columns])
+    for line, label in np.argwhere((matrix != 0) & (matrix != 1)):
+        raise table.error(line, f"{columns[label]} must be 0 or 1. Scores go in score_<label>.")
+    return matrix == 1
 
-    def error(self, line: int, message: str) -> MlxError:
-        return MlxError(f"{self._table.where(int(self._lines[line]))}: {message}")
 
-    def _position(self, column: str) -> int:
-        if not self.has(column):
-            raise MlxError(
-                f"{self.path} has no column {column!r}.{suggestion(column, self.columns)} "
-                "The columns are `row`, `predicted_<label>` or `predicted`, and `score_<label>`."
-            )
-        return self.columns[column]
-
-    def words(self, column: str) -> Array:
-        cells = self._table.text(self._position(column))[self._lines].tolist()
-        return np.array([unguard_cell(cell) for cell in cells], dtype=object)
-
-    def numbers(self, column: str, blank: float = np.nan) -> Array:
-        values = np.empty(len(self._lines))
-        for line, cell in enumerate(self.words(column)):
-            word = {"true": "1", "false": "0", "": str(blank)}.get(cell.lower(), cell)
-            try:
-                values[line] = float(word.replace(",", "."))
-            except ValueError:
-                values[line] = np.nan
-            if np.isnan(values[line]):
-                raise self.error(line, f"{column} must be a number; got {cell!r}.")
-        return values
-
-    def marks(self, prefix: str, blank: float = np.nan) -> Array:
-        matrix = np.column_stack(
-            [self.numbers(prefix + name, blank) for name in self._data.label_names]
-        )
-        for line, label in np.argwhere((matrix != 0) & (matrix != 1)):
-            column = prefix + self._data.label_names[label]
-            raise self.error(line, f"{column} must be 0 or 1. Scores go in score_<label>.")
-        return matrix == 1
-
-    def predicted(self) -> Array:
-        names = self._data.label_names
-        if self.has(f"predicted_{names[0]}") or not self.has("predicted"):
-            return self.marks("predicted_")
-        place_of = {name: place for place, name in enumerate(names)}
-        cells = self.words("predicted").tolist()
-        label_lists = self._split(cells) if self._data.multilabel else [[cell] for cell in cells]
-        predicted = np.zeros((len(cells), len(names)), bool)
-        for line, labels in enumerate(label_lists):
-            for name in labels:
-                if name not in place_of:
-                    hint = suggestion(name, names)
-                    raise self.error(line, f"{self._data.name} has no label {name!r}.{hint}")
-                predicted[line, place_of[name]] = True
-        return predicted
-
-    def _split(self, cells: list[str]) -> list[list[str]]:
-        """Each cell's labels, under the first separator that leaves the fewest unknown names."""
-        known = set(self._data.label_names)
-
-        def labels_in(cell: str, separator: str) -> list[str]:
-            parts = None if cell in known else listed(cell)
-            if parts is None:
-                parts = [part.strip() for part in cell.split(separator) if part.strip()]
-            return [cell] if cell in known and not known.issuperset(parts) else parts
-
-        def n_unknown(separator: str) -> int:
-            return sum(not known.issuperset(labels_in(cell, separator)) for cell in set(cells))
-
-        separator = min(SEPARATORS, key=n_unknown)
-        label_lists = [labels_in(cell, separator) for cell in cells]
-        for line, (cell, labels) in enumerate(zip(cells, label_lists, strict=True)):
-            if cell in known and len(labels) > 1:
-                advice = 'Write each cell as a JSON list, such as ["a", "b"].'
-                raise self.error(line, f"{cell!r} may be one label or several. {advice}")
-            if len(set(labels)) < len(labels) and set(labels) <= {"0", "1"}:
-                advice = "List the labels, or give each a column predicted_<label>."
-                raise self.error(line, f"{cell!r} looks like a 0/1 vector. {advice}")
-        return label_lists
+def _predicted(table: SideTable, data: Dataset) -> Array:
+    if table.has(f"predicted_{data.label_names[0]}") or not table.has("predicted"):
+        return _marks(table, data, "predicted_")
+    label_sets = LabelLists(data).read_column(table.words("predicted"), table.error)
+    return dense(as_matrix(label_sets, len(data.label_names)))
 
 
 def fold_stem(fold: Fold) -> str:
@@ -143,6 +78,16 @@ def read_imported(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]
     ]
 
 
+def holds_only_answers(path: Path) -> bool:
+    """Whether a rival's file has no column or variable besides those that name and hold answers."""
+    if path.suffix.lower() == ".mat":
+        return all(
+            name.lower() in ANSWER_VARIABLES for name in read_variables(path, read_bytes(path))
+        )
+    names = [name.lower() for name in SideTable.read(path).names]
+    return all(name in _KEY_COLUMNS or name.startswith(_ANSWER_COLUMNS) for name in names)
+
+
 def _place_of(fold: Fold) -> dict[str, Any]:
     """The columns that say which fold a line is for."""
     return {
@@ -156,9 +101,9 @@ def _place_of(fold: Fold) -> dict[str, Any]:
 
 def _read_lines(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]:
     """From a table with one line for each test row, and no other."""
-    file = _PredictionsFile(path, data)
-    answers = {"predicted": file.predicted()}
-    if any(column.startswith(("score", "proba")) for column in file.columns):
+    file = _lines_about(path, data)
+    answers = {"predicted": _predicted(file, data)}
+    if any(name.lower().startswith(("score", "proba")) for name in file.names):
         scores = [file.numbers(f"score_{name}", blank=-np.inf) for name in data.label_names]
         answers["scores"] = np.column_stack(scores)
     if not file.has("fold") and any(fold.number > 1 for fold in folds):
@@ -171,13 +116,13 @@ def _read_lines(path: Path, data: Dataset, folds: list[Fold]) -> list[Answers]:
     if file.has(f"true_{data.label_names[0]}"):
         truth = truth_of(data)[file.numbers("row").round().astype(int) - 1]
         # An unknown cell is exported blank, and is off in the truth.
-        stated = file.marks("true_", blank=np.nan if data.unknown is None else 0)
+        stated = _marks(file, data, "true_", blank=None if data.unknown is None else 0)
         for line in np.flatnonzero((stated != truth).any(axis=1)).tolist():
             raise file.error(line, f"the true labels are not those of this row of {data.name}.")
     return [{name: matrix[lines] for name, matrix in answers.items()} for lines in lines_by_fold]
 
 
-def _check_noise(file: _PredictionsFile, folds: list[Fold]) -> None:
+def _check_noise(file: SideTable, folds: list[Fold]) -> None:
     """Refuse answers under another noise than the study's, and a file that cannot show it."""
     noises = {fold.noise_spec.file_stem: fold.noise_spec for fold in folds}
     if file.has(NOISE_SETTING):
@@ -200,7 +145,7 @@ def _check_noise(file: _PredictionsFile, folds: list[Fold]) -> None:
             )
 
 
-def _match_lines(file: _PredictionsFile, data: Dataset, folds: list[Fold]) -> list[Array]:
+def _match_lines(file: SideTable, data: Dataset, folds: list[Fold]) -> list[Array]:
     """For each fold, the file's line for each of its test rows."""
     place_columns = [column for column in _place_of(folds[0]) if file.has(column)]
     key_columns = [*place_columns, "row"]

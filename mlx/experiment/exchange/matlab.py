@@ -17,6 +17,7 @@ from mlx.preprocessing.scaling import Scaler
 _MOST_DENSE_CELLS = 20_000_000
 _SCORE_NAMES = ("outputs", "output", "scores", "score")
 _LABEL_NAMES = ("pre_labels", "pre_label", "prelabels", "predicted", "predictions")
+ANSWER_VARIABLES = (*_SCORE_NAMES, *_LABEL_NAMES, "test_rows", "test_target", "labels_by_rows")
 
 
 def _numeric(data: Dataset) -> Matrix:
