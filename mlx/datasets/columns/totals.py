@@ -45,7 +45,7 @@ def _is_named_so(table: Table) -> bool:
 
 def _numeric_columns(table: Table) -> Iterator[Array]:
     """Those that the last row fills."""
-    for index in np.flatnonzero(~np.isnan(table.values[-1])):
+    for index in np.flatnonzero(~np.isnan(table.values[-1])).tolist():
         if table.columns[index].kind == "numeric":
             yield table.vector(index)
 
@@ -64,9 +64,8 @@ def _has_only_sums(table: Table) -> bool:
     for cells in _numeric_columns(table):
         if not _is_sum(cells):
             return False
-        # In a centred column every row is minus the others' sum, and a 0 is also their sum.
+        # A small number may equal a sum of few terms, or of terms that cancel.
         terms = np.abs(np.nan_to_num(cells[:-1]))
-        is_beyond_chance |= (
-            np.count_nonzero(terms) >= _FEWEST_TERMS and abs(cells[-1]) > terms.max()
-        )
-    return bool(is_beyond_chance)
+        if np.count_nonzero(terms) >= _FEWEST_TERMS and abs(cells[-1]) > terms.max():
+            is_beyond_chance = True
+    return is_beyond_chance

@@ -59,7 +59,7 @@ def _across_the_split(subject: Subject, data: Dataset, numbers: Array) -> Iterat
     shared = test[np.isin(numbers[test], numbers[train])]
     if not len(shared):
         return
-    n_left_out = np.count_nonzero(np.isin(numbers[train], numbers[test]))
+    n_left_out = int(np.isin(numbers[train], numbers[test]).sum())
     seen = f"{counted(len(shared), 'test row is', 'test rows are')} also among the training rows."
     remedy = f"On this split, {counted(n_left_out, 'training row is', 'training rows are')} unused."
     yield Finding(seen, remedy, row_sets=[subject.in_source(shared)])

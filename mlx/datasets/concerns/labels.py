@@ -54,7 +54,7 @@ def spelt_alike(subject: Subject) -> Iterator[Finding]:
     if not twins:
         return
     counts, cells, codes = _written_names(loaded)
-    spellings = {}
+    spellings: dict[str, str] = {}
     for names in twins:
         usual, *others = sorted(names, key=lambda name: (-counts[name], name))
         spellings |= dict.fromkeys(others, usual)
@@ -154,10 +154,9 @@ def blank_tags(subject: Subject) -> Iterator[Finding]:
 
 def only_in_gold(subject: Subject) -> Iterator[Finding]:
     """Tags that only the verified labels have. The reading has added them to the labels."""
-    loaded = subject.loaded
-    if loaded is None or not loaded.labels.tagged or subject.data.gold is None:
+    loaded, data = subject.loaded, subject.data
+    if loaded is None or not loaded.labels.tagged or data.gold is None:
         return
-    data = subject.data
     is_new = (data.Y.sum(axis=0) == 0) & (data.gold.sum(axis=0) > 0)
     if is_new.any():
         rows = np.flatnonzero(data.gold[:, np.flatnonzero(is_new)].sum(axis=1))
