@@ -15,8 +15,6 @@ class Estimator(BaseEstimator):
     rules: ClassVar[Mapping[str, Rule]] = {}
     # Raise this with any change to the method's results: its stored jobs are then done again.
     revision: ClassVar[int] = 0
-    # Parameters that came after a release. At their defaults they stay out of stored jobs' keys.
-    added_parameters: ClassVar[tuple[str, ...]] = ()
     # Settings that differ only in these share cached work, so tuning tries them in a row.
     solver_parameters: ClassVar[tuple[str, ...]] = ()
 
