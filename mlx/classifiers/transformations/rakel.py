@@ -7,13 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT, SEED, UNSET
+from mlx.base.parameters import COUNT, SEED, UNSET, number
 from mlx.base.rows import Rows
 from mlx.classifiers.transformations.base import Transformation
 from mlx.classifiers.transformations.powerset import SetModel
 from mlx.errors import MlxError
 from mlx.preprocessing.matrix import FeatureMatrix
 from mlx.runtime.progress import report_progress
+
+_PART = number("a share between 0 and 1", lambda value: 0 < value < 1)
 
 
 def _draw_subsets(n_labels: int, size: int, count: int, rng: np.random.Generator) -> Array:
@@ -34,8 +36,9 @@ class RAkEL(Transformation):
 
     Parameters
     ----------
-    subset_size : int, default=3
-        The labels of each model, or all if there are fewer.
+    subset_size : int or float, default=3
+        The labels of each model, or all if there are fewer. A number below 1 is a share of the
+        labels, rounded down to at least one.
     n_models : int or None, default=None
         Unset, twice the number of labels. No subset is used twice, so there may be fewer.
     estimator, nominal, random_state
@@ -52,26 +55,37 @@ class RAkEL(Transformation):
     """
 
     _codes_once = True
-    rules: ClassVar = {"subset_size": COUNT, "n_models": COUNT | UNSET, "random_state": SEED}
+    rules: ClassVar = {
+        "subset_size": COUNT | _PART,
+        "n_models": COUNT | UNSET,
+        "random_state": SEED,
+    }
 
-    subset_size: int = 3
+    subset_size: int | float = 3
     n_models: int | None = None
 
+    def _size(self, n_labels: int) -> int:
+        if self.subset_size < 1:
+            # Not down for a mere rounding error: 0.29 of 100 labels are 29.
+            return max(int(round(self.subset_size * n_labels, 9)), 1)
+        return min(int(self.subset_size), n_labels)
+
     def _n_models(self, n_labels: int) -> int:
-        return min(self.n_models or 2 * n_labels, comb(n_labels, min(self.subset_size, n_labels)))
+        return min(self.n_models or 2 * n_labels, comb(n_labels, self._size(n_labels)))
 
     def check_labels(self, labels: Array, multilabel: bool) -> None:
         super().check_labels(labels, multilabel)
-        needed = ceil(labels.shape[1] / self.subset_size)
+        size = self._size(labels.shape[1])
+        needed = ceil(labels.shape[1] / size)
         if self._n_models(labels.shape[1]) < needed:
             raise MlxError(
-                f"{self.n_models} subsets of {self.subset_size} cannot hold all "
+                f"{self.n_models} subsets of {size} cannot hold all "
                 f"{labels.shape[1]} labels. Raise n_models to at least {needed}."
             )
 
     def _fit_models(self, base: Any, rows: Rows, labels: Array) -> None:
         n_labels, rng = labels.shape[1], np.random.default_rng(self.random_state)
-        size = min(self.subset_size, n_labels)
+        size = self._size(n_labels)
         self.subsets_ = _draw_subsets(n_labels, size, self._n_models(n_labels), rng)
         self._models: list[SetModel] = []
         for subset in self.subsets_:
