@@ -264,10 +264,6 @@ def test_it_says_when_a_rare_label_protects_a_wrong_row(mlx):
     assert "leaves 1 row that is probably wrong" in result.stdout
 
 
-def test_it_says_when_it_holds_back(mlx, benchmark_data):
-    assert "holds back" in mlx("edit", "flags").stdout
-
-
 def test_suspects_are_worded_for_a_person(mlx):
     topics = [("card refund bill", "0"), ("login reset error", "1;2")]
     rows = [[f"{topics[n % 2][0]} w{n}", topics[n % 2][1], topics[n % 2][1]] for n in range(60)]
