@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mlx.base.arrays import Array
 from mlx.cleaning.opinions import read_opinions
@@ -18,9 +19,6 @@ from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.load import Source, input_files, open_source
 from mlx.datasets.options import Names, Options, as_names
 from mlx.errors import MlxError, listing, note, option, suggestion
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _METHODS = ("likelihood", "consensus", "knn", "mlenn", "mltl", "impute", "disambiguate", "sample")
 
@@ -108,11 +106,11 @@ def edit(
     return review.decide(*sheets) if sheets else review
 
 
-def _own_copy(data: Source) -> "pd.DataFrame | None":
+def _own_copy(data: Source) -> pd.DataFrame | None:
     """A frame that the caller's later changes do not reach. None for a path."""
     if hasattr(type(data), "to_pandas"):
         return data.to_pandas()  # type: ignore[union-attr]
-    return data.copy() if hasattr(data, "iloc") else None  # type: ignore[union-attr]
+    return data.copy() if isinstance(data, pd.DataFrame) else None
 
 
 def _rows_to_judge(loaded: Loaded) -> Dataset:
@@ -139,9 +137,9 @@ def _method(method: str | None, rows: Dataset, has_decisions: bool) -> str:
     return method
 
 
-def _in_order_of(frame: "pd.DataFrame | None", scores: "Scores | None") -> "Scores | None":
+def _in_order_of(frame: pd.DataFrame | None, scores: "Scores | None") -> "Scores | None":
     """Scores that carry the frame's own index go by it. An index that only counts says nothing."""
-    if frame is None or not isinstance(scores, type(frame)):
+    if frame is None or not isinstance(scores, pd.DataFrame):
         return scores
     index = scores.index
     only_counts = index.tolist() == list(range(len(index)))

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mlx.cleaning.changes import Changes
+from mlx.cleaning.items import check_item_format, items_file
 from mlx.cleaning.page import page_text
 from mlx.cleaning.rewrite import check_format, label_file, rewritten
 from mlx.cleaning.suspects import NEEDED_COLUMNS, PAGE_SUFFIXES, Cells, SuspectsSheet
+from mlx.datasets.annotators.items import has_several_answers
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.formats.table import FRAME
 from mlx.errors import MlxError
@@ -24,7 +26,9 @@ def check_paths(
     """Refuse, before any work, a name of the wrong kind or one that would destroy a file."""
     if data and loaded.table.format == FRAME:
         raise MlxError("A data frame has no format to keep. Save `cleaned()` with pandas.")
-    if data:
+    if data and has_several_answers(loaded):
+        check_item_format(data)
+    elif data:
         check_format(loaded, data)
     if suspects and suspects.suffix.lower() not in (".csv", *PAGE_SUFFIXES):
         raise MlxError(f"{suspects} must end in .html for the page, or in .csv for a spreadsheet.")
@@ -36,6 +40,8 @@ def check_paths(
 
 def _files_beside(loaded: Loaded, data: Path) -> dict[Path, bytes]:
     """Those that are not there already."""
+    if has_several_answers(loaded):
+        return {}
     return {
         path: content
         for path, content in label_file(loaded, data).items()
@@ -45,6 +51,8 @@ def _files_beside(loaded: Loaded, data: Path) -> dict[Path, bytes]:
 
 def data_files(loaded: Loaded, changes: Changes, path: Path) -> dict[Path, bytes]:
     """The edited copy, and what its format needs beside it."""
+    if has_several_answers(loaded):
+        return {path: items_file(loaded, changes, path)}
     content = rewritten(loaded, changes.keep, changes.Y, path, changes.known)
     return {path: content} | _files_beside(loaded, path)
 

@@ -86,7 +86,8 @@ def overview_of(
 def _suspects_table(sheet: SuspectsSheet) -> OverviewTable:
     dataset, table = sheet.loaded.dataset, sheet.loaded.table
     ids = [name for name in dataset.aside if name not in dataset.text][:1]
-    score = "suspicion" if sheet.verdict.probability is None else "probability"
+    by_probability = sheet.verdict.probability is not None and dataset.votes is None
+    score = "probability" if by_probability else "suspicion"
     by_row = table.parts or table.format in (None, "MATLAB", FRAME)
     rows = []
     for cells in list(sheet.lines(sheet.n_drawn + _TOP_SUSPECTS))[sheet.n_drawn :]:
@@ -103,7 +104,8 @@ def _suspects_table(sheet: SuspectsSheet) -> OverviewTable:
         )
     text = [", ".join(dataset.text)] if dataset.text else []
     header = ["row" if by_row else table.unit, *ids, *text, "given", "doubt", score]
-    return OverviewTable("Most suspect rows", header, rows, len(header) - 1)
+    title = "Most suspect rows" if dataset.votes is None else "Rows that most need one more answer"
+    return OverviewTable(title, header, rows, len(header) - 1)
 
 
 def _label_table(changes: Changes) -> OverviewTable:

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from mlx.cleaning import outputs
 from mlx.cleaning.changes import Changes
 from mlx.cleaning.checks import Checks
 from mlx.cleaning.decisions import Decisions
+from mlx.cleaning.frames import edited_frame, file_frame
+from mlx.cleaning.items import cleaned_items
 from mlx.cleaning.overview import RoundOverview, overview_of
 from mlx.cleaning.progress import errors_left, forecast, round_counts
 from mlx.cleaning.reviewed import with_decisions
@@ -16,14 +19,12 @@ from mlx.cleaning.rewrite import edited_cells
 from mlx.cleaning.rounds import Findings, Judge
 from mlx.cleaning.sample import Sample
 from mlx.cleaning.suspects import NEEDED_COLUMNS, SuspectsSheet, change_log
+from mlx.datasets.annotators.items import has_several_answers
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.load import Source
 from mlx.datasets.options import FilePath
 from mlx.errors import MlxError, option
 from mlx.runtime.files import all_or_none, write_file
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _PROGRESS_TYPES = {
     **dict.fromkeys(("round", "drawn", "drawn_wrong", "suspects", "suspects_wrong"), "int64"),
@@ -40,7 +41,7 @@ class Review:
         loaded: Loaded,
         judge: Judge,
         *,
-        frame: "pd.DataFrame | None" = None,
+        frame: pd.DataFrame | None = None,
         inputs: Sequence[Path] = (),
         opinions: Sequence[str] = (),
         learn: bool = True,
@@ -56,7 +57,7 @@ class Review:
         self._decisions = Decisions(Changes.none(loaded.dataset), sample, {})
         self._judged: Findings | None = None
 
-    def suspects(self, sample: int = 0) -> "pd.DataFrame":
+    def suspects(self, sample: int = 0) -> pd.DataFrame:
         """The suspects file: the rows that have no decision yet, the most suspect first.
 
         Parameters
@@ -65,8 +66,6 @@ class Review:
             Put this many rows that are drawn at random in front. Only those can tell how many
             errors are left.
         """
-        import pandas as pd
-
         lines = list(self._sheet(sample).lines())
         sheet = pd.DataFrame(lines, columns=None if lines else list(NEEDED_COLUMNS))
         # Columns of objects take lists of labels, and classes that are numbers.
@@ -85,29 +84,26 @@ class Review:
         self._judged = None
         return self
 
-    def cleaned(self) -> "pd.DataFrame":
+    def cleaned(self) -> pd.DataFrame:
         """A copy of your data frame, with its index and types, and with the changes made.
 
-        For a path, it has the file's columns.
+        For a path, it has the file's columns. Several annotators' answers become a row for
+        each item.
         """
-        from mlx.cleaning.frames import edited_frame, file_frame
-
         loaded, changes = self._loaded, self._changes_to_make()
+        if has_several_answers(loaded):
+            return cleaned_items(loaded, changes, self._frame)
         frame = file_frame(loaded) if self._frame is None else self._frame
         keep, cells = edited_cells(loaded, changes.keep, changes.Y, changes.known)
         return edited_frame(frame, loaded.whole, keep, cells)
 
-    def changes(self) -> "pd.DataFrame":
+    def changes(self) -> pd.DataFrame:
         """A row for each change: the labels before and after, and who made it."""
-        import pandas as pd
-
         lines, columns = change_log(self._loaded, self._findings().changes, self._decisions.checked)
         return self._with_index(pd.DataFrame(lines, columns=columns))
 
-    def progress(self) -> "pd.DataFrame":
+    def progress(self) -> pd.DataFrame:
         """A row for each round. The last one also says what is left, and whether to go on."""
-        import pandas as pd
-
         rounds = [
             counts._asdict() | {"hit_rate": counts.hit_rate}
             for counts in round_counts(self._decisions)
@@ -207,10 +203,8 @@ class Review:
             int(sample),
         )
 
-    def _with_index(self, table: "pd.DataFrame") -> "pd.DataFrame":
+    def _with_index(self, table: pd.DataFrame) -> pd.DataFrame:
         """With each row's label in the user's frame, unless those labels only count the rows."""
-        import pandas as pd
-
         frame = self._frame
         if frame is None or frame.index.equals(pd.RangeIndex(len(frame))) or "index" in table:
             return table

@@ -71,6 +71,7 @@ def _page_data(sheet: SuspectsSheet, name: str) -> dict[str, object]:
         "round": sheet.round.number,
         "storageKey": hashlib.sha256(sheet.checks.file_key + identity).hexdigest()[:16],
         "labels": dataset.label_names,
+        "labelTexts": dataset.label_texts,
         "multilabel": dataset.multilabel,
         "separator": sheet.lists.separator,
         "nFeatures": len(dataset.features),

@@ -8,9 +8,12 @@ const DECIDED = { keep: "kept", relabel: "relabelled", remove: "removed" };
 
 const byId = (id) => document.getElementById(id);
 const count = (number) => number.toLocaleString("en");
-const named = (labels) => labels.map((label) => data.labels[label]).join(", ") || "no label";
+const titles = data.labels.map((name, label) =>
+  data.labelTexts[label] ? `${data.labelTexts[label]} (${name})` : name,
+);
+const named = (labels) => labels.map((label) => titles[label]).join(", ") || "no label";
 const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
-const foldedLabels = data.labels.map(folded);
+const foldedLabels = titles.map(folded);
 
 const decisions = new Map(); // By row: {action, labels}.
 let position = 0;
@@ -79,7 +82,8 @@ function isWrong(entry) {
 
 function hitRate(entries) {
   const nWrong = entries.filter(isWrong).length;
-  return `${count(nWrong)} of ${count(entries.length)} wrong (${Math.round((100 * nWrong) / entries.length)}%)`;
+  const percent = Math.round((100 * nWrong) / entries.length);
+  return `${count(nWrong)} of ${count(entries.length)} wrong (${percent}%)`;
 }
 
 function showStatus() {
@@ -141,7 +145,8 @@ function showEvidence(entry) {
 }
 
 function matching(query) {
-  const rank = (label) => (foldedLabels[label] === query ? 0 : foldedLabels[label].startsWith(query) ? 1 : 2);
+  // Names that start with the query come first, and of those the shortest, such as the query itself.
+  const rank = (label) => (foldedLabels[label].startsWith(query) ? foldedLabels[label].length : 1e9);
   const found = [...data.labels.keys()].filter((label) => foldedLabels[label].includes(query));
   return found.sort((a, b) => rank(a) - rank(b));
 }
@@ -178,7 +183,7 @@ function showLabels() {
     box.onchange = () => tick(label);
     const key = place < FEW_LABELS && !query ? [element("kbd", {}, place + 1)] : [];
     const className = query && !place ? "first-match" : "";
-    const name = element("bdi", {}, data.labels[label]);
+    const name = element("bdi", {}, titles[label]);
     return element("label", { className }, box, name, remarkOn(entry, label), ...key);
   });
   if (all.length > listed.length) {
