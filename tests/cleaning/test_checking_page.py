@@ -22,7 +22,7 @@ MARKUP = '</script><img src=x onerror="document.title=1"> $data <!--'
 
 
 class Browser:
-    """Drives one tab through the DevTools protocol, which Chromium speaks on descriptors 3 and 4."""
+    """Drives one tab by the DevTools protocol, which Chromium speaks on descriptors 3 and 4."""
 
     def __init__(self, program, folder):
         self.downloads = folder / "downloads"
