@@ -161,8 +161,8 @@ def _unchecked_estimate(verdict: Verdict) -> list[str]:
     return [
         f"The editor takes {_rows(int((verdict.probability > 0.5).sum()))} for probably wrong. It "
         "cannot see an error that similar rows share.",
-        "Only rows that are drawn at random and checked can tell the share of wrong rows: list "
-        f"the suspects with {option('sample', 100)}.",
+        f"Only rows that are drawn at random ({option('sample')}) and checked can tell the share "
+        "of wrong rows.",
     ]
 
 

@@ -47,3 +47,16 @@ def test_a_file_of_format_2_keeps_its_rows_and_its_sample(mlx, tmp_path):
     result = mlx("edit", data, *options, "--apply", reviewed, "-o", out)
     assert set(pd.read_csv(data).id) - set(pd.read_csv(out).id) == set(sheet.id[[0, 4]])
     assert "1 of the 4 checked rows that were drawn" in result.stdout
+
+
+def test_a_file_of_format_3_also_shows_what_was_typed(mlx, tmp_path):
+    sheet = pd.read_csv(RELEASED.parent / "format-3/suspects.csv", dtype=str, keep_default_na=False)
+    sheet.loc[:2, "decision"] = ["remove", "keep", "keep"]
+    sheet.loc[sheet.id == "r5", "suggested"] = "blue"
+    sheet.to_csv(reviewed := tmp_path / "reviewed.csv", index=False)
+    data, out = RELEASED / "with-doubt/data.csv", tmp_path / "out.csv"
+    options = "--tags", "tags", "--drop", "id", "--blank-labels", "unlabelled"
+    result = mlx("edit", data, *options, "--apply", reviewed, "-o", out)
+    expected = data.read_text().replace("r5,5.5,red", "r5,5.5,blue").splitlines()
+    assert out.read_text().splitlines() == [line for line in expected if "r13" not in line]
+    assert "2 of the 4 checked rows that were drawn" in result.stdout
