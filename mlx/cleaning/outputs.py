@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from mlx.cleaning.changes import Changes
-from mlx.cleaning.items import check_item_format, items_file
+from mlx.cleaning.item_table import check_item_format, items_file
 from mlx.cleaning.page import page_text
 from mlx.cleaning.rewrite import check_format, label_file, rewritten
 from mlx.cleaning.suspects import NEEDED_COLUMNS, PAGE_SUFFIXES, Cells, SuspectsSheet

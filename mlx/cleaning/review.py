@@ -11,7 +11,7 @@ from mlx.cleaning.changes import Changes
 from mlx.cleaning.checks import Checks
 from mlx.cleaning.decisions import Decisions
 from mlx.cleaning.frames import edited_frame, file_frame
-from mlx.cleaning.items import cleaned_items
+from mlx.cleaning.item_table import cleaned_items
 from mlx.cleaning.overview import RoundOverview, overview_of
 from mlx.cleaning.progress import errors_left, forecast, round_counts
 from mlx.cleaning.reviewed import with_decisions
