@@ -121,6 +121,16 @@ def test_rising_numbers_are_refused_only_if_the_labels_follow_them(rows, rng):
     assert "case_no" in refused("id", shuffled, target="kind")
 
 
+@pytest.mark.parametrize("spell", [int, "P{}".format])
+def test_an_id_that_rows_share_with_their_class_is_refused(rows, rng, spell):
+    patients = rng.integers(20, size=N)
+    frame = rows.sort_values("kind").assign(patient_id=list(map(spell, patients)))
+    assert not load(frame, target="kind").mended
+    frame["kind"] = rng.choice(TOPICS, 20)[patients]
+    assert "nominal='patient_id'" in refused("group-id", frame, target="kind")
+    assert not load(frame, target="kind", nominal="patient_id").mended
+
+
 def test_an_id_alone_is_refused(rows):
     assert "No other column" in refused("id", rows[["kind"]].assign(id=range(N)), target="kind")
 

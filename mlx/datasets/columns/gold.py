@@ -29,11 +29,11 @@ def read_gold(
     """The gold labels in these columns, and ``labels`` with any notice or class that they add."""
     if len(columns) != len(roles.columns) and not tagged:
         raise MlxError(
-            f"{table.path}: the given labels are in {len(roles.columns)} of its columns, so `gold` "
-            f"must name as many, in the same order; it names {len(columns)}."
+            f"{table.path}: the given labels are in {len(roles.columns)} of its columns, so "
+            f"{option('gold')} must name as many, in the same order; it names {len(columns)}."
         )
     if roles.kind == "labels":
-        named = [table.find(name, "`labels`") for name in roles.named]
+        named = [table.find(name, option("labels")) for name in roles.named]
         gold_of = dict(zip(named or roles.columns, columns, strict=True))
         columns = [gold_of[table.positions[name]] for name in labels.spelt]
         states, _ = label_states(table, columns, options)

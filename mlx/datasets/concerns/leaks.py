@@ -9,8 +9,10 @@ import numpy as np
 from mlx.base.arrays import Array, Matrix, dense, is_sparse
 from mlx.base.targets import label_sets
 from mlx.datasets.columns.label_columns import TRUTH
+from mlx.datasets.concerns.columns import ID_NAME
 from mlx.datasets.concerns.finding import Finding, Subject, counted
 from mlx.datasets.dataset import Dataset
+from mlx.datasets.options import as_names
 from mlx.errors import listing, option
 
 # A copy shows in a sample of the rows: so many at most, and fewer of a wide table.
@@ -20,6 +22,7 @@ _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 20_000, 1000, 4_000_000
 _COPY_MISTAKES, _NAMESAKE_MISTAKES, _FEWEST_MISTAKES = 0.05, 0.5, 10
 # Among so many yes-or-no features, as words or motifs are, some do decide a label.
 _MANY_INDICATORS = 100
+_FEWEST_GROUPS, _GROUP_MISTAKES = 10, 0.4
 _MOST_CATEGORIES = 200
 _LABEL_LIKE_SHARE = 0.75  # of categories, since a true feature may share a word or two
 _LEAST_AGREEMENT = 0.2  # beyond chance, as Cohen's kappa measures it
@@ -53,6 +56,40 @@ def true_labels_beside_candidates(subject: Subject) -> Iterator[Finding]:
             refuses=True,
             columns=[target, *others],
         )
+
+
+def group_ids(subject: Subject) -> Iterator[Finding]:
+    """An ID that several rows share, with their labels, as a patient's visits share a diagnosis.
+
+    A method would learn it by heart. That is right only if new rows have the same IDs.
+    """
+    data, declared = subject.data, as_names(subject.options.nominal)
+    for index, name in enumerate(data.feature_names):
+        if ID_NAME.search(name) and name not in declared and _decides_labels(data, index):
+            yield Finding(
+                f"rows with the same {name} mostly have the same labels, so that ID gives the "
+                "answer away.",
+                f"If new rows will have new IDs, use {option('drop', name)}, and in a study make "
+                f"it the validation's group. If not, use {option('nominal', name)}.",
+                refuses=True,
+                columns=[name],
+            )
+
+
+def _decides_labels(data: Dataset, index: int) -> bool:
+    """Whether two rows with one of a feature's many values seldom differ in their labels."""
+    cells = _column(data.X, index)
+    if (cells % 1 > 0).any() or len(np.unique(cells)) < _FEWEST_GROUPS:
+        return False
+    # Shuffled first, since a file's own order may bring equal labels together.
+    order = np.random.default_rng(0).permutation(len(data))
+    order = order[np.argsort(cells[order], kind="stable")]
+    pairs = np.flatnonzero(np.diff(cells[order]) == 0)
+    labels = data.label_matrix
+    shares = labels.sum(axis=0) / len(data)
+    expected = len(pairs) * (2 * shares * (1 - shares)).sum()
+    observed = (labels[order[pairs]] != labels[order[pairs + 1]]).sum()
+    return bool(expected >= 2 * _FEWEST_MISTAKES and observed < _GROUP_MISTAKES * expected)
 
 
 def copies_of_labels(subject: Subject) -> Iterator[Finding]:

@@ -42,6 +42,7 @@ CONCERNS = (
     Concern("free-text", columns.free_text),
     Concern("unspaced-text", columns.unspaced_text),
     Concern("id", columns.identifiers, holds_for_benchmarks=True),
+    Concern("group-id", leaks.group_ids),
     # An ID would tell copies apart, so these come after it.
     Concern("copies", copies.copies),
     Concern("split-items", answers.split_items),
