@@ -9,6 +9,7 @@ import numpy as np
 from mlx.base.arrays import Array, Matrix, dense
 from mlx.base.folds import Splitter
 from mlx.base.hierarchy import Hierarchy, Parents
+from mlx.datasets.notation import Notation
 from mlx.errors import MlxError, listing, option, warn
 from mlx.runtime.fingerprint import fingerprint
 
@@ -57,8 +58,8 @@ class Dataset:
         The name or folder of a sentence-transformers model for the text.
     vectors : dict of str to ndarray of shape (rows, dimensions)
         Each text column under that model, once it has been encoded.
-    reading : dict
-        How the file and its numbers were written, in plain values. New rows are read alike.
+    notation : Notation
+        How the file and its numbers were written. New rows are read alike.
     unknown : boolean ndarray shaped like ``Y``, or None
         The label cells that are neither on nor off. ``Y`` is 0 there.
     splitter : Splitter
@@ -95,7 +96,7 @@ class Dataset:
     text_features: tuple[str, ...] = ("words",)
     embedding: str | None = None
     vectors: dict[str, Array] = field(default_factory=dict)
-    reading: dict[str, Any] = field(default_factory=dict)
+    notation: Notation = field(default_factory=Notation)
     unknown: Array | None = None
     splitter: Splitter = field(default_factory=Splitter)
     parents: Parents = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """The way in: a path, a data frame or a catalogue name, to a dataset."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,8 @@ from mlx.datasets.concerns.settling import settled
 from mlx.datasets.concerns.table import accepted_names
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats import mulan_xml
-from mlx.datasets.formats.registry import read_table
+from mlx.datasets.formats.cells.values import frame_cells, read_frame
+from mlx.datasets.formats.registry import read_cells, read_table
 from mlx.datasets.formats.storage import no_such_file, user_path
 from mlx.datasets.formats.table import FRAME, Table
 from mlx.datasets.options import FilePath, Names, Options, as_names
@@ -158,19 +160,18 @@ def _read(
     options: Options,
 ) -> Loaded:
     if entry is None:
-        tables = [read_source(part, options) for part in (source, test) if part is not None]
-        name = tables[0].name
+        table = _read_parts([part for part in (source, test) if part is not None], options)
+        name = table.name
     elif test is not None:
         raise MlxError(f"{entry.name} is a catalogue name, so it takes no `test` file.")
     elif entry.generate:
         from mlx.datasets.formats.arff.writer import table_of
 
-        name, tables = entry.name, [table_of(entry.generate())]
+        name, table = entry.name, table_of(entry.generate())
     else:
         paths = catalog.fetch(entry, split)
         options = _with_defaults(options, entry, paths.pop() if entry.xml else None)
-        name, tables = entry.name, [read_table(file, Options()) for file in paths]
-    table = join(*tables) if len(tables) == 2 else tables[0]
+        name, table = entry.name, _read_parts(paths, Options())
     if entry and table.parts and not split:
         table.n_train = None  # It may come in two files, and yet be asked for whole.
     loaded = assemble_with_hierarchy(name, table, options)
@@ -181,6 +182,17 @@ def _read(
     if split and loaded.dataset.n_train is None:
         raise catalog.no_split(name)
     return loaded
+
+
+def _read_parts(sources: Sequence[Source], options: Options) -> Table:
+    """One source, or a training part with a test part that is read by its types."""
+    train = read_source(sources[0], options)
+    if len(sources) == 1:
+        return train
+    options = replace(options, expected_columns=frozenset(train.positions))
+    if isinstance(sources[1], str | os.PathLike):
+        return join(train, read_cells(user_path(sources[1]), options), options)
+    return join(train, frame_cells(sources[1], options), options)
 
 
 def input_files(source: Source, options: Options, test: "Source | None" = None) -> list[Path]:
@@ -209,8 +221,6 @@ def read_source(source: Source, options: Options) -> Table:
     """Every column of a file or a data frame."""
     if isinstance(source, str | os.PathLike):
         return read_table(user_path(source), options)
-    from mlx.datasets.formats.cells.values import read_frame
-
     return read_frame(source, options)
 
 

@@ -89,8 +89,9 @@ def _is_xml(path: Path) -> bool:
 class Options:
     """The keywords of ``load`` that say how to read a file, and what its columns are for.
 
-    ``training`` is set for new rows, which need no labels: it is the ``Dataset.reading`` of the
-    data that a model was fitted on. ``spellings`` gives tags or classes the names they count as.
+    The last few are not the user's. ``unlabelled`` rows need no labels, so a blank one is a row
+    and one column is a table. A further file is to have the ``expected_columns`` or, without a
+    header, one of the ``column_orders``. ``spellings`` gives labels the names that they count as.
     """
 
     labels: FilePath | Sequence[str] | None = _option(
@@ -228,7 +229,9 @@ class Options:
         "N",
         "The row with the column names, or several, as in 1,2; 0 if there is none.",
     )
-    training: Mapping[str, Any] | None = None
+    unlabelled: bool = False
+    expected_columns: frozenset[str] = frozenset()
+    column_orders: tuple[tuple[str, ...], ...] = ()
     spellings: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
@@ -382,10 +385,6 @@ class Options:
         options = (self.target, self.gold, self.nominal, tuple(self.word_columns))
         listed = self.labels if isinstance(self.labels, list | tuple) else ()
         return {name for option in (*options, listed) for name in as_names(option)} - {"all"}
-
-    def remembered(self, key: str, default: Any = None) -> Any:
-        """What was learned about this from the training file, if these are new rows."""
-        return (self.training or {}).get(key, default)
 
 
 DECLARATIONS: dict[str, Declaration] = {

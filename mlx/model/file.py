@@ -19,6 +19,7 @@ from sklearn.exceptions import InconsistentVersionWarning
 from mlx.base.arrays import Array
 from mlx.base.folds import Splitter
 from mlx.datasets import Dataset, Feature
+from mlx.datasets.notation import Notation
 from mlx.errors import MlxError, listing, warn
 from mlx.model.archive import Archive, Encoded, damaged, write_archive
 from mlx.model.codec import Decoder, Encoder, Outdated
@@ -63,7 +64,8 @@ def _plain_rows(data: Dataset) -> dict[str, Any]:
         # Folds depend only on the order of the times, and on which rows share a group.
         splitter["column"] = np.unique(splitter["column"], return_inverse=True)[1]
     kept = [field.name for field in fields(data) if field.name not in _NOT_FOR_FITTING]
-    return {name: getattr(data, name) for name in kept} | {
+    return {name: getattr(data, name) for name in kept if name != "notation"} | {
+        "reading": data.notation.to_plain(),
         "features": [(feature.name, feature.categories) for feature in data.features],
         "aside": {name: data.aside[name] for name in data.text},
         "splitter": splitter,
@@ -71,6 +73,7 @@ def _plain_rows(data: Dataset) -> dict[str, Any]:
 
 
 def _dataset(rows: dict[str, Any]) -> Dataset:
+    rows = rows | {"notation": Notation.from_plain(rows.get("reading", {}))}
     rows = {field.name: rows[field.name] for field in fields(Dataset) if field.name in rows}
     if isinstance(rows["X"], tuple):  # as format 1 has sparse features
         rows["X"] = sparse.csr_array(*rows["X"])

@@ -9,17 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, is_sparse
+from mlx.base.arrays import Array, Matrix
 from mlx.base.targets import Targets
 from mlx.base.unknown import split_unknown
 from mlx.datasets import Dataset, Feature
-from mlx.datasets.describe import column_concerns
 from mlx.datasets.load import load_features
 from mlx.datasets.new_rows import load_unlabelled
 from mlx.errors import MlxError, warn
 from mlx.model.privacy import is_same_category
 from mlx.preprocessing.matrix import FeatureReader
-from mlx.runtime import limits
 
 
 def _numbers(X: Any, nominal: Any) -> tuple[Any, Array]:
@@ -41,8 +39,6 @@ def as_dataset(X: Any, y: Any, nominal: Any) -> tuple[Dataset, Array]:
         names = [str(name) for name in X.columns]
         declared = np.array(names)[FeatureReader(X, nominal, names).nominal].tolist()
         data = load_features(X, declared)
-        for message in column_concerns(data):
-            warn(f"{message} In Python, these are keywords of mlx.datasets.load.")
     else:
         values, mask = _numbers(X, nominal)
         features = tuple(Feature(f"x{i}", () if on else None) for i, on in enumerate(mask))
@@ -102,29 +98,6 @@ def _frame_of(records: list[Mapping[str, Any]], like: Dataset) -> Any:
     return pd.json_normalize([dict(record) for record in records])
 
 
-def _as_it_stands(record: Mapping[str, Any], like: Dataset) -> Dataset | None:
-    """A row that has nothing to convert and nothing to note is spared the readers' time."""
-    texts: list[Any] = [record.get(name) for name in like.text]
-    codes = []
-    if is_sparse(like.X) or not all(isinstance(t, str) and t.strip(" ?").strip() for t in texts):
-        return None
-    for feature in like.features:
-        cell: Any = record.get(feature.name)
-        if feature.categories is not None:
-            if not isinstance(cell, str) or cell not in feature.categories:
-                return None
-            cell = feature.categories.index(cell)
-        elif (
-            type(cell) not in (int, float)
-            or not abs(cell) <= limits.MAGNITUDE
-            or feature.name in like.reading.get("units", ())
-        ):
-            return None
-        codes.append(cell)
-    aside = {n: np.array([t.strip()], object) for n, t in zip(like.text, texts, strict=True)}
-    return _with_rows(like, np.array([codes], float), aside)
-
-
 def _with_rows(like: Dataset, X: Matrix, aside: dict[str, Array]) -> Dataset:
     return Dataset(
         like.name,
@@ -152,14 +125,8 @@ def conformed(X: Any, like: Dataset) -> Dataset:
             "A string is taken for a file's path. Give a text as a record, or in a list."
         )
     if records := _records(X, like):
-        if len(records) == 1 and (row := _as_it_stands(records[0], like)):
-            return row
         X = _frame_of(records, like)
-    elif hasattr(X, "iloc") and X.ndim == 2 and len(X) == 1:
-        record = dict(zip(X.columns.tolist(), X.to_numpy(object)[0], strict=True))
-        if len(record) == X.shape[1] and (row := _as_it_stands(record, like)):
-            return row
-    if hasattr(X, "columns") or isinstance(X, str | PathLike):
+    if hasattr(X, "columns") or hasattr(X, "column_names") or isinstance(X, str | PathLike):
         rows = load_unlabelled(X, like)
         for message in rows.notices:
             warn(message)

@@ -31,6 +31,11 @@ def _unpadded(name: str) -> str:
     return (name.lstrip("0") or "0") if name.isdecimal() else name
 
 
+def is_resaved(name: str, known: str) -> bool:
+    """Whether two spellings differ only as programs do when they save, as with TRUE for true."""
+    return _resaved(name) == _resaved(known) or {name.lower(), known.lower()} <= _TRUTHS.keys()
+
+
 class Spellings:
     """The known categories of a column, under each spelling that can mean only one of them."""
 

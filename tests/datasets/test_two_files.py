@@ -13,6 +13,7 @@ from scipy.io import savemat
 from mlx.base.arrays import dense, is_sparse
 from mlx.datasets import load
 from mlx.datasets.new_rows import load_unlabelled
+from mlx.datasets.notation import Notation
 from mlx.errors import MlxError
 
 
@@ -126,7 +127,8 @@ def new_rows(file):
 
     def read(training, new, name="new.csv", **options):
         like = load(file("d.csv", training), tags=options.pop("tags", "t"), **options).take([])
-        like = replace(like, reading=json.loads(json.dumps(like.reading)))
+        stored = json.loads(json.dumps(like.notation.to_plain()))
+        like = replace(like, notation=Notation.from_plain(stored))
         return load_unlabelled(file(name, new) if isinstance(new, str | bytes) else new, like)
 
     return read
@@ -203,12 +205,37 @@ def test_the_training_form_gives_way_where_it_does_not_fit(new_rows, new):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "mention"), [("0,5", "3.900", "`decimal`"), ("5%", "35", "% signs")]
+    ("first", "second", "mention"),
+    [
+        ("3.900", "0,5", "`decimal`"),
+        ("5%", "35", "had amounts in %"),
+        ("35", "5%", "had plain numbers"),
+        ("$5", "5€", "had amounts in $"),
+        ("5", "many", "'many' is not a number"),
+        ("2024-01-31", "45322", "is date in"),
+    ],
 )
-def test_numbers_that_the_other_file_puts_in_doubt(file, refusal, first, second, mention):
+def test_a_test_file_whose_numbers_do_not_fit(file, refusal, first, second, mention):
     one, other = file("a.csv", f"p;t\n{first};a\n"), file("b.csv", f"p;t\n{second};a\n")
     assert mention in refusal(one, test=other, tags="t")
-    assert mention in refusal(other, test=one, tags="t")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "X"),
+    [
+        (["0,5", "7"], ["3.900", "-"], [0.5, 7, 3900, np.nan]),
+        (["7b", "8"], ["8", "8.0"], [0, 1, 1, 1]),
+        (["false", "true"], ["TRUE", "FALSE"], [0, 1, 1, 0]),
+        (["", ""], ["1970-01-02", ""], [np.nan, np.nan, 86400, np.nan]),
+    ],
+)
+def test_a_test_file_is_read_by_the_training_files_types(file, first, second, X):
+    one, other = (
+        file(name, "p;t\n" + "".join(f"{cell};a\n" for cell in cells))
+        for name, cells in (("a.csv", first), ("b.csv", second))
+    )
+    nominal = ["p"] if "7b" in first else None
+    assert_array_equal(load(one, test=other, tags="t", nominal=nominal).X.ravel(), X)
 
 
 POSTS = {"header_row": 0, "text": "column1", "tags": "column2", "drop": "column3"}

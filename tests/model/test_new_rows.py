@@ -21,7 +21,7 @@ SECONDS = [int(day.timestamp()) for day in DAYS]
 OLD = pd.DataFrame(
     {
         "opened": DAYS,
-        "weight": np.arange(40.0),
+        "weight": np.arange(40.0) // 2,
         "urgent": [True, False] * 20,
         "city": ["Oslo", "Lima"] * 20,
         "zone": ["007", "012"] * 20,
@@ -71,15 +71,24 @@ def test_dates_as_the_seconds_of_a_datasets_own_frame_are_read():
     [
         ({"weight": [np.nan] * 30 + [1] * 10}, "weight in 30 of 40 rows"),
         ({"city": None}, "city in 40 of 40 rows"),
-        ({"urgent": [1, 0] * 20}, "urgent in 40 of 40 rows ('0', '1'), so check its spelling"),
-        ({"city": ["OSLO"] * 39 + ["Lima"]}, "city in 39 of 40 rows ('OSLO'), so check"),
-        ({"zone": [7, 12] * 20}, "zone in 40 of 40 rows ('12', '7'), so check"),
+        ({"city": ["Olso"] * 39 + ["Lima"]}, "city in 39 of 40 rows ('Olso'), so check"),
         ({"city": ["Rome"] + ["Lima"] * 39}, "city in 1 of 40 rows ('Rome')."),
     ],
 )
 def test_a_changed_column_is_named_with_its_rows(tmp_path, suffix, change, expected):
     [note] = load_unlabelled(saved(OLD.assign(**change), tmp_path, suffix), LIKE).notices
     assert expected in note
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "frame"])
+@pytest.mark.parametrize(
+    "change", [{"urgent": [1, 0] * 20}, {"city": ["OSLO", "Lima"] * 20}, {"zone": [7, 12] * 20}]
+)
+def test_a_category_that_a_program_has_respelt_is_the_known_one(tmp_path, suffix, change):
+    rows = load_unlabelled(saved(OLD.assign(**change), tmp_path, suffix), LIKE)
+    np.testing.assert_array_equal(rows.X, LIKE.X)
+    [note] = rows.notices
+    assert f"{next(iter(change))!r} are spelt in another way" in note
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,11 @@ from mlx.datasets.columns.labels import Labels, read_labels
 from mlx.datasets.columns.roles import find_roles
 from mlx.datasets.columns.spellings import respelt_classes, respelt_tags
 from mlx.datasets.dataset import Dataset, Feature
+from mlx.datasets.formats.form import FileForm
+from mlx.datasets.formats.huggingface import with_named_classes
 from mlx.datasets.formats.storage import unpacked_name
 from mlx.datasets.formats.table import Roles, Table, check_magnitude
+from mlx.datasets.notation import Notation
 from mlx.datasets.options import LABEL_KEYS, Options, as_names
 from mlx.datasets.tags import layouts
 from mlx.datasets.tags.column import TagRows
@@ -73,6 +76,7 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
     if not used and not text:
         raise MlxError(f"{table.path} has no column left to learn from. Check `labels` and `drop`.")
     X, features = _features(table, used, options, notices)
+    notation = _notation(table, options, X, used, text, roles.columns, gold_columns)
     dataset = Dataset(
         name,
         X,
@@ -88,8 +92,7 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
         gold=gold,
         text_features=options.counted_in_text,
         embedding=None if options.embedding is None else os.fspath(options.embedding),
-        reading=_reading(table, options, X, used, text, roles.columns, gold_columns)
-        | {"labels": _label_options(table, options, roles)},
+        notation=replace(notation, label_options=_label_options(table, options, roles)),
         embedding_prefix=options.embedding_prefix or "",
         unknown=labels.unknown,
         chose_text_features=options.text_features is not None,
@@ -108,7 +111,8 @@ def _features(
     if options.nominal == "all":
         nominal = set(used)
     else:
-        nominal = {table.find(n, "`nominal`") for n in as_names(options.nominal)}
+        nominal = set(table.find_all(as_names(options.nominal), "`nominal`"))
+    table = with_named_classes(table, used)
     features = [Feature(table.columns[i].name, table.columns[i].categories) for i in used]
 
     def as_categories() -> Iterator[tuple[int, Array]]:
@@ -134,9 +138,9 @@ def without_labels(table: Table, options: Options) -> Dataset:
     """A table whose columns are all features, as a dataset that has no labels yet."""
     used, notices = list(range(len(table.columns))), list(table.notices)
     X, features = _features(table, used, options, notices)
-    reading = _reading(table, options, X, used, [], [], [])
+    notation = _notation(table, options, X, used, [], [], [])
     Y = np.zeros((len(table), 0), np.int8)
-    return Dataset(table.name, X, Y, features, (), notices=tuple(notices), reading=reading)
+    return Dataset(table.name, X, Y, features, (), notices=tuple(notices), notation=notation)
 
 
 def _label_options(table: Table, options: Options, roles: Roles) -> dict[str, Any]:
@@ -182,7 +186,7 @@ def _roles(
     return roles, unused, notices
 
 
-def _reading(
+def _notation(
     table: Table,
     options: Options,
     X: Matrix,
@@ -190,32 +194,35 @@ def _reading(
     text: list[int],
     labels: list[int],
     gold: list[int],
-) -> dict[str, Any]:
+) -> Notation:
     """What it takes to read new rows as these were read."""
-    layout, features = table.files[0].layout, [table.columns[index] for index in used]
-    form = {key: getattr(options, key) for key in ("quoting", "sheet", "header_row")}
-    if layout and layout.separator:
-        form["separator"] = layout.separator
-    column_choices, text_lengths = [], {}
+    features = [table.columns[index] for index in used]
+    layout = table.files[0].layout
+    form = FileForm(
+        format=table.format or "",
+        suffix=unpacked_name(table.path).suffix.lower(),
+        encoding=options.encoding or "",
+        separator=(layout and layout.separator) or None,
+        quoting=options.quoting,
+        sheet=options.sheet,
+        header_row=options.header_row,
+        subheader=layout.subheader if layout and options.header_rows[1:] else (),
+        has_decimal_commas=any(column.decimal == "," for column in features),
+    )
+    text_lengths = {}
     if layout and not layout.has_header:
-        form["header_row"] = 0
         # The columns that new rows may have, since only their number can tell which.
         every = set(range(len(table.columns)))
-        for choice in (every, every - {*gold}, every - {*gold, *labels}, {*used, *text}):
-            column_choices.append(table.names(sorted(choice)))
-        text_lengths = {
-            table.columns[index].name: usual_length(table.text(index)) for index in text
-        }
+        choices = (every, every - {*gold}, every - {*gold, *labels}, {*used, *text})
+        orders = tuple(table.names(sorted(choice)) for choice in choices)
+        form = replace(form, header_row=0, column_orders=orders)
+        text_lengths = {table.columns[n].name: usual_length(table.text(n)) for n in text}
     blank = count_missing(X) / len(table)
-    return {
-        "blank": {features[place].name: float(blank[place]) for place in np.flatnonzero(blank)},
-        "format": table.format or "",
-        "suffix": unpacked_name(table.path).suffix.lower(),
-        "form": {key: value for key, value in form.items() if value is not None},
-        "encoding": options.encoding or "",
-        "columns": tuple(column_choices),
-        "words": text_lengths,
-        "gold": table.names(gold),
-        "decimals": {column.name: column.decimal for column in features if column.decimal},
-        "units": {column.name: column.measure for column in features if column.measure},
-    }
+    return Notation(
+        form=form,
+        decimals={column.name: column.decimal for column in features if column.decimal},
+        units={column.name: column.measure for column in features if column.measure},
+        blank_shares={features[n].name: float(blank[n]) for n in np.flatnonzero(blank)},
+        text_lengths=text_lengths,
+        gold=table.names(gold),
+    )

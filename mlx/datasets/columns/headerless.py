@@ -9,7 +9,7 @@ from mlx.base.arrays import Array
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import quoted
-from mlx.errors import MlxError, listing
+from mlx.errors import MlxError, listing, option
 
 _NAME = re.compile(r"[^\W\d]\w{0,24}([ .-]\w{1,12})?")
 _SAMPLE = 200
@@ -35,7 +35,7 @@ def with_numbered_names(table: Table, like: Dataset) -> Table:
     """Name the columns where that is beyond doubt: a single one, or a frame's 0, 1, 2."""
     names = [column.name for column in table.columns]
     if len(names) == 1 or names == [str(number) for number in range(len(names))]:
-        for choice in like.reading["columns"]:
+        for choice in like.notation.form.column_orders:
             if len(choice) == len(names):
                 named = zip(table.columns, choice, strict=True)
                 return replace(table, columns=[c._replace(name=name) for c, name in named])
@@ -57,10 +57,10 @@ def check_order(table: Table, like: Dataset, is_stated: bool) -> None:
     if not is_stated and like_names[0] and (stands_out or unseen_first):
         raise MlxError(
             f"{table.where(0)}: this looks like a header ({listing(c[0] for c in cells)}). "
-            f"{how_to_name(like)} If this row is data, add --header-row 0."
+            f"{how_to_name(like)} If this row is data, set {option('header_row', 0)}."
         )
     lengths = [usual_length(np.array(column)) for column in cells]
-    for name, trained_length in like.reading.get("words", {}).items():
+    for name, trained_length in like.notation.text_lengths.items():
         if (
             lengths[table.positions[name]] <= 1
             and min(trained_length, max(lengths)) >= _WORDS_IN_TEXT

@@ -149,7 +149,7 @@ def _under(loaded: Loaded, all_parents: Parents, options: Options) -> Loaded:
         unknown = data.unknown.astype(np.uint8) @ to_new_places
         is_new = to_new_places.sum(axis=0) == 0
         unknown = of_kept(np.where(is_new, hierarchy.lifted(unknown), unknown) > Y)
-    label_options = data.reading["labels"] | {"min_label_count": least}
+    label_options = {**data.notation.label_options, "min_label_count": least}
     spelling = dict(zip(labels.names, labels.spelt, strict=True))
     spelt = tuple(spelling.get(label, label) for label in kept)
     labels = labels._replace(Y=of_kept(Y), names=tuple(kept), spelt=spelt, unknown=unknown)
@@ -159,7 +159,7 @@ def _under(loaded: Loaded, all_parents: Parents, options: Options) -> Loaded:
         gold=None if data.gold is None else of_kept(hierarchy.lifted(data.gold @ to_new_places)),
         unknown=unknown,
         parents=kept,
-        reading=data.reading | {"hierarchy": all_parents, "labels": label_options},
+        notation=replace(data.notation, hierarchy=all_parents, label_options=label_options),
     )
     n_completed = np.count_nonzero(Y.sum(axis=1) > Y_as_read.sum(axis=1))
     notices = [] if table.parents else _notices(table, parents, int(n_completed))

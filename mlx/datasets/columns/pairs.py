@@ -6,16 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from mlx.base.arrays import Array, is_sparse
+from mlx.datasets.formats.cells.infer import infer_types, nominal_names
+from mlx.datasets.formats.cells.names import with_groups_spelt_out
+from mlx.datasets.formats.cells.types import typer_of
 from mlx.datasets.formats.matrices import check_dense_size, stack
 from mlx.datasets.formats.table import Column, Table
-from mlx.datasets.formats.words import MAYBE_THOUSANDS, quoted, recode
-from mlx.errors import MlxError, listing
+from mlx.datasets.formats.words import MAYBE_THOUSANDS, as_indices, quoted, recode
+from mlx.datasets.options import Options, as_names
+from mlx.datasets.schema.schema import FileSoFar, Schema
+from mlx.errors import MlxError, listing, option
 
 _CATEGORY_SHARE = 0.25  # of rows, up to which distinct values are categories and not IDs or text
 
 
-def join(train: Table, test: Table) -> Table:
-    """The rows of ``train``, then those of ``test``, under the columns of ``train``."""
+def join(train: Table, test: Table, options: Options) -> Table:
+    """The rows of ``train``, then those of the raw ``test``, under the columns of ``train``."""
     if train.format == test.format == "LIBSVM":
         from mlx.datasets.formats.libsvm import aligned
 
@@ -29,6 +34,8 @@ def join(train: Table, test: Table) -> Table:
                 f"{train.path}, but for {listing(names)} in {test.path}. Number them alike."
             )
     order = _matching_columns(train, test)
+    test = _schema(train, test, order, options).apply(test, FileSoFar(options.decimal))
+    test = infer_types(test, options)
     sparse = is_sparse(train.values)
     if not sparse:
         check_dense_size(train.path, len(train) + len(test), len(order))
@@ -73,17 +80,30 @@ def _matching_columns(train: Table, test: Table) -> list[int]:
     return [test.find(column.name, str(train.path)) for column in train.columns]
 
 
+def _schema(train: Table, test: Table, order: list[int], options: Options) -> Schema:
+    """The training columns that give their type to the test file's raw ones.
+
+    The options give one to the classes and the text, and a blank column has none to give.
+    """
+    options = with_groups_spelt_out(options, list(train.positions), train.groups)
+    as_written = {*options.word_columns, *as_names(options.target), *as_names(options.gold)}
+    nominal = nominal_names(list(train.positions), options)
+    columns = [
+        column
+        for index, column in enumerate(train.columns)
+        if test.columns[order[index]].kind == "raw"
+        and column.name not in (as_written if column.categories else as_written | nominal)
+        and not np.isnan(train.vector(index)).all()
+    ]
+    return Schema(tuple(columns), train.layout.separator if train.layout else "")
+
+
 def _joint_column(
     train: Table, in_train: int, test: Table, in_test: int, notices: list[str]
 ) -> Column:
     """The one column that holds the values of both files. Any note joins the ``notices``."""
     first, second = train.columns[in_train], test.columns[in_test]
-    doubt = (
-        first.doubt
-        or second.doubt
-        or _doubt(train, in_train, second)
-        or _doubt(test, in_test, first)
-    )
+    doubt = first.doubt or second.doubt or _decimal_doubt(train, in_train, test, in_test)
     if first.categories == second.categories and first.kind == second.kind:
         return first._replace(doubt=doubt)
     name = quoted(first.name)
@@ -97,15 +117,13 @@ def _joint_column(
         if numeric_file.cells is None or other.categories is None:
             raise MlxError(f"{mismatch} Give it one type in both files.")
         if other.kind == "string" and not np.isnan(numeric_file.vector(index)).all():
-            doubt = doubt or f"{mismatch} Correct it, or list it in `nominal` or `drop`."
+            doubt = doubt or f"{mismatch} Correct it, or list it in {option('nominal')}."
     trained, tested = train.words(in_train)[0], test.words(in_test)[0]
     if first.kind != "nominal":
         are_categories = 0 < len(trained) <= _CATEGORY_SHARE * len(train)
-        if are_categories and tested and set(trained).isdisjoint(tested):
-            notices.append(
-                f"{name} has {listing(map(quoted, trained), 3)} in {train.path}, but only other "
-                f"values in {test.path}, such as {quoted(tested[0])}."
-            )
+        occurring = {tested[code] for code in set(as_indices(test.words(in_test)[1])) - {-1}}
+        if are_categories and occurring and occurring.isdisjoint(trained):
+            notices.append(f"{name} has none of its values of {train.path} in {test.path}.")
         return Column(first.name, "string", tuple(sorted({*trained, *tested})), doubt)
     known = set(trained)
     new = [category for category in tested if category not in known]
@@ -120,19 +138,18 @@ def _joint_column(
     return Column(first.name, "nominal", (*trained, *new))
 
 
-def _doubt(table: Table, index: int, other: Column) -> str | None:
-    """Whether numbers that read well alone may mean something else beside the other file's."""
-    column = table.columns[index]
-    if table.format != "CSV" or not table.cells or not column.kind == other.kind == "numeric":
+def _decimal_doubt(train: Table, in_train: int, test: Table, in_test: int) -> str | None:
+    """Whether the test file's decimal commas put the training file's 3.900 in doubt."""
+    column = train.columns[in_train]
+    if column.decimal != "." or not (train.cells and test.cells):
         return None
-    name, cells = quoted(column.name), table.cells[index]
-    if other.unit == "%" != column.unit and np.nan_to_num(table.vector(index)).any():
-        return f"{table.path}: {name} lacks the other file's % signs. Add them."
-    if (column.decimal, other.decimal) == (".", ","):
-        pointed = cells[np.strings.find(cells, ".") >= 0].tolist()
-        if pointed and all(map(MAYBE_THOUSANDS.fullmatch, pointed)):
-            return (
-                f"{table.path}: it is unclear whether {quoted(pointed[0])} in {name} has decimals "
-                "or thousands, since the other file has decimal commas. Set `decimal` (--decimal)."
-            )
-    return None
+    cells = train.cells[in_train]
+    pointed = cells[np.strings.find(cells, ".") >= 0].tolist()
+    if not (pointed and all(map(MAYBE_THOUSANDS.fullmatch, pointed))):
+        return None
+    if test.columns[in_test].kind != "numeric" or typer_of(test, in_test).infer(None).marks != ",":
+        return None
+    return (
+        f"{train.path}: it is unclear whether {quoted(pointed[0])} in {quoted(column.name)} has "
+        f"decimals or thousands, since {test.path} has decimal commas. Set {option('decimal')}."
+    )

@@ -150,7 +150,7 @@ def _numeric_ids(subject: Subject) -> tuple[list[str], list[str]]:
     surely: list[str] = []
     perhaps: list[str] = []
     may_be_unnamed = len(data) >= _FEWEST_ROWS_UNNAMED and len(data.features) + len(data.text) > 1
-    with_units = data.reading.get("units", ())
+    with_units = data.notation.units or ()
     for name, cells in _whole_number_columns(data, _undeclared(subject)):
         values = np.unique(cells[~np.isnan(cells)])
         if ID_NAME.search(name):

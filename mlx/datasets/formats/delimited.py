@@ -1,12 +1,15 @@
 """CSV and TSV, as spreadsheets and people save them."""
 
+import codecs
 import csv
 import re
-from collections import Counter
-from collections.abc import Iterator
-from itertools import islice, pairwise
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self, TextIO
 
 import numpy as np
 
@@ -15,7 +18,7 @@ from mlx.datasets.formats.cells.grid import SAMPLE_ROWS, Grid, Row, no_quoting
 from mlx.datasets.formats.storage import LINE
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.options import SEPARATOR_NAMES, Options
-from mlx.errors import MlxError, option
+from mlx.errors import MlxError, note, option
 from mlx.runtime import limits
 
 _SEPARATORS = "\t;|,"
@@ -31,26 +34,48 @@ class _BadQuote(MlxError):
     pass
 
 
-def _rows(
-    path: Path, text: str, separator: str, options: Options, strict: bool = True
-) -> Iterator[Row]:
-    def lines() -> Iterator[str]:
-        for match in LINE.finditer(text):
-            # Counted first, since splitting an endless line would fill the memory.
-            if len(line := match[0]) > limits.COLUMNS and line.count(separator) > limits.COLUMNS:
-                raise MlxError(f"{path} has more than {limits.COLUMNS:,} columns, the limit.")
-            yield line
+def _lines(text: str) -> Iterator[str]:
+    return (match[0] for match in LINE.finditer(text))
 
+
+def _reader(lines: Iterable[str], separator: str, options: Options, strict: bool = True) -> Any:
     quote = None if options.quoting == "none" else '"'
-    reader = csv.reader(
-        lines(), delimiter=separator, skipinitialspace=True, strict=strict, quotechar=quote
+    return csv.reader(
+        lines, delimiter=separator, skipinitialspace=True, strict=strict, quotechar=quote
     )
+
+
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """A cell may be a whole document. The limit is the process's, so it is put back."""
+    usual_limit = csv.field_size_limit(limits.FILE_BYTES)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual_limit)
+
+
+def _within_limit(path: Path, lines: Iterable[str], separator: str) -> Iterator[str]:
+    for line in lines:
+        # Counted first, since splitting an endless line would fill the memory.
+        if len(line) > limits.COLUMNS and line.count(separator) > limits.COLUMNS:
+            raise MlxError(f"{path} has more than {limits.COLUMNS:,} columns, the limit.")
+        yield line
+
+
+def _rows(
+    path: Path, lines: Iterator[str], separator: str, options: Options, strict: bool = True
+) -> Iterator[Row]:
+    first_line = next(lines, "")
+    if _EXCEL_HINT.match(first_line):
+        first_line = "\n"
+    lines = _within_limit(path, chain([first_line], lines), separator)
+    reader = _reader(lines, separator, options, strict)
     last = 0
     try:
         for cells in reader:
             first, last = last + 1, reader.line_num
-            is_hint = first == 1 and _EXCEL_HINT.match(text)
-            if cells and not is_hint:
+            if cells:
                 yield Row(first, last, cells)
     except csv.Error as error:
         raise _BadQuote(
@@ -83,7 +108,7 @@ def _find_separator(path: Path, text: str, options: Options) -> str:
     start = text[:_FIRST_LINE_CHARACTERS].lstrip().splitlines()
     first_line = start[0].strip() if start else ""
     # New rows may be a single column of text, in which commas are only commas.
-    if options.training is not None and first_line.strip('"') in options.named_columns:
+    if options.unlabelled and first_line.strip('"') in options.named_columns:
         return _ONE_COLUMN
     if options.separator is not None:
         separator = SEPARATOR_NAMES.get(options.separator, options.separator)
@@ -102,17 +127,15 @@ def _find_separator(path: Path, text: str, options: Options) -> str:
         if mark in text:
             table_rows = (
                 row.cells
-                for row in _rows(path, text, mark, options, strict=False)
+                for row in _rows(path, _lines(text), mark, options, strict=False)
                 if row.first_line >= header_line and any(map(str.strip, row.cells))
             )
             samples[mark] = list(islice(table_rows, SAMPLE_ROWS))
             if score := _score(samples[mark]):
                 scores[mark] = score
     # Commas at no regular place are part of the one column that a model of text needs.
-    needs_one = any(len(names) == 1 for names in options.remembered("columns", ()))
-    if options.training is not None and (
-        not scores or (needs_one and max(scores.values()).regularity < 1)
-    ):
+    needs_one = any(len(names) == 1 for names in options.column_orders)
+    if options.unlabelled and (not scores or (needs_one and max(scores.values()).regularity < 1)):
         return _ONE_COLUMN
     if not scores:
         raise MlxError(
@@ -143,57 +166,125 @@ def _best_separator(
     return best[0]
 
 
-def _check_for_swallowed_rows(table: Table, content: str) -> None:
-    """A quote that opens a cell by mistake runs on to the next, over whole rows."""
+def _long_rows(table: Table) -> dict[int, int]:
+    """The last line of each row that has several, by its first."""
+    assert table.layout
+    is_long = table.layout.last_lines > table.lines
+    spans = table.lines[is_long].tolist(), table.layout.last_lines[is_long].tolist()
+    return dict(zip(*spans, strict=True))
+
+
+def _swallowed_rows(table: Table, long_rows: dict[int, int], lines: Iterator[str]) -> list[str]:
+    """A quote that opens a cell by mistake runs on to the next, over whole rows.
+
+    ``table`` has the file's first rows. Returns what to note, unless it is refused.
+    """
     layout = table.layout
     assert layout
-    long_rows = np.flatnonzero(layout.last_lines > table.lines).tolist()
     if not long_rows:
-        return
-    lines, mark = LINE.findall(content), re.escape(layout.separator)
-    # In prose a blank follows a comma. Between cells it does so only if it does everywhere.
-    is_padded = not re.search(rf"{mark}(?! )", lines[table.lines[0] - 1])
-    between = re.compile(mark if is_padded or layout.separator == "\t" else rf"{mark}(?! )")
-    suspect = [
-        row
-        for row in long_rows
-        if all(
-            len(between.findall(line)) >= max(1, layout.places[-1]) or not line.strip()
-            for line in lines[table.lines[row] - 1 : layout.last_lines[row]]
-        )
-    ]
-    if suspect:
-        message = (
-            f"{table.where(suspect[0])}: a quote opens a cell that runs on to line "
-            f"{layout.last_lines[suspect[0]]}, but each of these lines looks like a whole row. "
-            f"{no_quoting()} If it is one cell, set {option('quoting', 'standard')}."
-        )
-        if 2 * len(suspect) >= len(long_rows):
-            raise MlxError(message)
-        table.notices.append(message)
+        return []
+    mark = between = re.escape(layout.separator)
+    suspect = []
+    numbered = enumerate(lines, 1)
+    for first, line in numbered:
+        # In prose a blank follows a comma. Between cells it does so only if it does everywhere.
+        if (
+            first == table.lines[0]
+            and layout.separator != "\t"
+            and re.search(rf"{mark}(?! )", line)
+        ):
+            between = rf"{mark}(?! )"
+        if first not in long_rows:
+            continue
+        own = [line, *(more for _, more in islice(numbered, long_rows[first] - first))]
+        counts = (len(re.findall(between, line)) for line in own if line.strip())
+        if all(count >= max(1, layout.places[-1]) for count in counts):
+            suspect.append(first)
+    if not suspect:
+        return []
+    message = (
+        f"{table.path}, line {suspect[0]}: a quote opens a cell that runs on to line "
+        f"{long_rows[suspect[0]]}, but each of these lines looks like a whole row. "
+        f"{no_quoting()} If it is one cell, set {option('quoting', 'standard')}."
+    )
+    if 2 * len(suspect) >= len(long_rows):
+        raise MlxError(message)
+    return [message]
 
 
 def read_delimited(path: Path, content: str, options: Options) -> Table:
     """Every column of a CSV or TSV file."""
     content = content.removesuffix("\x1a")  # DOS's end-of-file mark
-    if options.training is not None:
+    if options.unlabelled:
         # Python's csv module ends lines so on Windows, and they would pass for empty rows.
         content = content.replace("\r\r\n", "\r\n")
-    # A cell may be a whole document. The limit is the process's, so it is put back.
-    usual_limit = csv.field_size_limit(limits.FILE_BYTES)
-    try:
+
+    def read(text: str) -> Table:
+        return Grid(path, options, separator).table(_rows(path, _lines(text), separator, options))
+
+    with _long_cells():
         separator = _find_separator(path, content, options)
         try:
-            table = Grid(path, options, separator).table(_rows(path, content, separator, options))
+            table = read(content)
         except _BadQuote:
             # Blanks after a closing quote are only padding, but Python's reader refuses them.
             content = re.sub(rf'" ++(?={re.escape(separator)}|[\r\n]|\Z)', '"', content)
-            table = Grid(path, options, separator).table(_rows(path, content, separator, options))
-    finally:
-        csv.field_size_limit(usual_limit)
+            table = read(content)
     if options.quoting is None:
-        _check_for_swallowed_rows(table, content)
+        table.notices += _swallowed_rows(table, _long_rows(table), _lines(content))
     return table
+
+
+@dataclass
+class DelimitedStream:
+    """A file that has been found to need none of the repairs of ``read_delimited``."""
+
+    path: Path
+    options: Options
+    separator: str = ""
+    n_lines: int = 0
+
+    @classmethod
+    def of(cls, path: Path, start: bytes, options: Options) -> Self | None:
+        """Look through the file, which begins with the lines of ``start``. None if it is odd."""
+        stream = cls(path, options)
+        if b"\r\r\n" in start or (options.encoding and start.startswith(codecs.BOM_UTF8)):
+            return None
+        try:
+            with _long_cells(), stream._open() as file:
+                text = start.decode(stream._encoding)
+                stream.separator = _find_separator(path, text, options)
+                reader = _reader(
+                    _within_limit(path, file, stream.separator), stream.separator, options
+                )
+                [last_row] = deque(reader, maxlen=1)
+        except (UnicodeError, LookupError, csv.Error):
+            return None
+        stream.n_lines = reader.line_num
+        is_odd = stream.n_lines > limits.LINES or "".join(last_row).endswith("\x1a")
+        return None if is_odd else stream
+
+    @property
+    def _encoding(self) -> str:
+        return self.options.encoding or "utf-8-sig"
+
+    def _open(self) -> TextIO:
+        return self.path.open(encoding=self._encoding, newline="")
+
+    def tables(self, n_rows: int) -> Iterator[Table]:
+        """The raw table of each ``n_rows`` rows in turn."""
+        first_table, long_rows = None, {}
+        with _long_cells(), self._open() as file:
+            rows = _rows(self.path, file, self.separator, self.options)
+            for table in Grid(self.path, self.options, self.separator).tables(rows, n_rows):
+                table.format = "CSV"
+                first_table = first_table or table
+                long_rows |= _long_rows(table)
+                yield table
+            if first_table and self.options.quoting is None:
+                file.seek(0)
+                for message in _swallowed_rows(first_table, long_rows, file):
+                    note(message)
 
 
 def rewrite_delimited(table: Table, options: Options, keep: Array, changes: NewCells) -> bytes:

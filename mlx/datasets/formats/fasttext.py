@@ -44,7 +44,7 @@ def read_fasttext(path: Path, content: str, options: Options) -> Table:
     """The columns ``text`` and ``labels``. It is multi-label if any line has several."""
     records, has_quoting = _records(content, options)
     lines = list(map(_unquoted, records)) if has_quoting else records
-    rows = [n for n, line in enumerate(lines) if line.strip() or options.training is not None]
+    rows = [n for n, line in enumerate(lines) if line.strip() or options.unlabelled]
     labels = [_LABEL.findall(lines[n]) for n in rows]
     is_multilabel = options.tags is not None or any(words[1:] for words in labels)
     cells = [

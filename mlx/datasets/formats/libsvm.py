@@ -105,7 +105,7 @@ def _labels(table: Table, row: int, text: str, options: Options) -> str:
 def read_libsvm(path: Path, content: str, options: Options) -> Table:
     """A column ``feature3`` for the index 3, and a last column ``labels``."""
     # Among new rows, which have no labels, a blank line is a row of zeros.
-    lines, rows, header, counts = _lines(path, content, options.training is not None)
+    lines, rows, header, counts = _lines(path, content, options.unlabelled)
     if not rows:
         raise MlxError(f"{path} has no rows.")
     table = Table(path, [], np.empty(0), np.array(rows) + 1)

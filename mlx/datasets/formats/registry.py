@@ -1,12 +1,14 @@
 """The table of file formats, and telling which one a file has."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
 from mlx.base.arrays import Array
+from mlx.datasets.formats.cells.header_check import check_is_header
+from mlx.datasets.formats.cells.infer import infer_types
+from mlx.datasets.formats.form import FileForm
 from mlx.datasets.formats.storage import data_text, read_bytes, unpacked_name
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.options import Options
@@ -100,7 +102,7 @@ _OTHER_FORMATS = {
 }
 
 
-def _format_of(path: Path, content: bytes, options: Options) -> str:
+def _format_of(path: Path, content: bytes, options: Options, expected: str) -> str:
     suffix = unpacked_name(path).suffix.lower()
     for start, description in _OTHER_FORMATS.items():
         if content.startswith(start):
@@ -130,25 +132,33 @@ def _format_of(path: Path, content: bytes, options: Options) -> str:
         if is_delimited:
             return "CSV"
         # New rows for a model of a fastText file are bare lines of text.
-        if options.remembered("format") in ("fastText", "CSV"):
-            return options.remembered("format")
+        if expected in ("fastText", "CSV"):
+            return expected
     return name
 
 
-def read_table(path: Path, options: Options) -> Table:
-    """Every column of a data file of any format."""
+def format_and_options(
+    path: Path, content: bytes, options: Options, form: FileForm
+) -> tuple[str, Options]:
+    """A file's format, and the options that read it if it is to be in this ``form``."""
+    name = _format_of(path, content, options, form.format)
+    suffix = unpacked_name(path).suffix.lower()
+    if suffix in SUFFIXES and suffix != form.suffix:
+        form = form.without_delimiters()
+    return name, form.applied(options, name, content)
+
+
+def read_cells(path: Path, options: Options, form: FileForm | None = None) -> Table:
+    """Every column of a data file of any format. Those whose type it does not state are raw."""
     content = read_bytes(path)
-    name = _format_of(path, content, options)
-    if options.remembered("format") == name:
-        options = _in_the_training_form(path, options)
+    name, options = format_and_options(path, content, options, form or FileForm())
     table = FORMATS[name].read(path, content, options)
     table.format = name
     return table
 
 
-def _in_the_training_form(path: Path, options: Options) -> Options:
-    """The options, with the training file's separator, sheet and so on wherever they set none."""
-    form, suffix = dict(options.remembered("form", {})), unpacked_name(path).suffix.lower()
-    if suffix in SUFFIXES and suffix != options.remembered("suffix"):  # .csv after .tsv
-        form = {key: value for key, value in form.items() if key not in ("separator", "quoting")}
-    return replace(options, **{k: v for k, v in form.items() if getattr(options, k) is None})
+def read_table(path: Path, options: Options) -> Table:
+    """The same, with each raw column given the type that its cells show."""
+    table = infer_types(read_cells(path, options), options)
+    check_is_header(table, options)
+    return table

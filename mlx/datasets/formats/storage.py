@@ -103,11 +103,7 @@ def no_such_file(path: Path, catalogue: tuple[str, ...] = ()) -> MlxError:
 
 def data_text(path: Path, content: bytes, options: Options) -> Text:
     """The text of a data file, within the limit on lines."""
-    trained = options.remembered("encoding")
-    # New rows may be UTF-8 whatever the training file was. UTF-16 passes for UTF-8 with zeros.
-    stated = options.encoding or (trained if trained and b"\0" in content else None)
-    text = decode(path, content, stated, legacy=trained or "cp1252")
-    text = text._replace(notices=()) if trained else text
+    text = decode(path, content, options.encoding)
     if "\0" in text.content:
         raise MlxError(
             f"{path} is not text, or is UTF-16 without a byte-order mark. "

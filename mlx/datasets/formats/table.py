@@ -40,12 +40,13 @@ _LONGEST_NAME = 40  # beyond which the name of a column looks like text
 class Column(NamedTuple):
     """A nominal column declares its categories; a string column has those that occur.
 
+    A raw column is as yet only its cells, to which the schema gives a type and values.
     ``doubt`` is the message to give if the column is used as a feature with no word on its type.
     ``decimal`` and ``unit`` say how a spreadsheet wrote the column's numbers.
     """
 
     name: str
-    kind: Literal["numeric", "date", "nominal", "string"] = "numeric"
+    kind: Literal["numeric", "date", "nominal", "string", "raw"] = "numeric"
     categories: tuple[str, ...] | None = None
     doubt: str | None = None
     decimal: str = ""
@@ -69,6 +70,7 @@ class Layout(NamedTuple):
     sheet: str = ""
     has_header: bool = True
     subheader: tuple[str, ...] = ()
+    guessed_header: int = 0  # the line that was taken for the only row of names, unasked
 
 
 class Roles(NamedTuple):
@@ -248,6 +250,8 @@ class Table:
 
     def text(self, index: int) -> Array:
         """A column as an object array of text, empty where missing."""
+        if self.cells is not None and self.columns[index].kind == "raw":
+            return np.where(self.cells[index] == "?", "", self.cells[index].astype(object))
         if self.cells is not None:
             return np.where(np.isnan(self.vector(index)), "", self.cells[index].astype(object))
         names, codes = self.coded(index)

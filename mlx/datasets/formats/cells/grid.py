@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,18 +15,15 @@ from mlx.datasets.formats.cells.names import (
     header_paths,
     name_columns,
     unsettled_repeat,
-    with_groups_spelt_out,
 )
 from mlx.datasets.formats.cells.subheaders import lists_options, looks_like_wording, qualtrics_rows
-from mlx.datasets.formats.cells.types import ColumnTyper, Typed, is_number, type_columns
+from mlx.datasets.formats.cells.types import is_number
 from mlx.datasets.formats.matrices import check_columns, check_dense_size
-from mlx.datasets.formats.table import Layout, Table
-from mlx.datasets.formats.words import quoted
+from mlx.datasets.formats.table import Column, Layout, Table
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, option
 
 SAMPLE_ROWS = 200
-_TOTAL = re.compile(r"(grand )?totals?:?|sum|average|mean", re.IGNORECASE)
 _NUMBERED = re.compile(r"column\d+")
 _ID_NAME = re.compile(r"(.*[\W_])?id", re.IGNORECASE)
 _BLOCK_CELLS = 200_000
@@ -37,7 +34,8 @@ def no_quoting() -> str:
     return f"If quotes are ordinary characters here, set {option('quoting', 'none')}."
 
 
-def _name_the_header() -> str:
+def name_the_header() -> str:
+    """Advice for a file whose header may be in another row."""
     return f"Say which row has the column names with {option('header_row')} (0 if none)."
 
 
@@ -86,7 +84,11 @@ class Grid:
         return MlxError(f"{self._where(line)}: {message}")
 
     def table(self, records: Iterator[Row]) -> Table:
-        """The typed columns under the header, less those with neither a name nor a value."""
+        """The raw columns under the header, less those with neither a name nor a value."""
+        return next(self.tables(records))
+
+    def tables(self, records: Iterator[Row], n_rows: int | None = None) -> Iterator[Table]:
+        """The same for each ``n_rows`` of the rows in turn."""
         blank_lines: set[int] = set()
 
         def filled(rows: Iterator[Row]) -> Iterator[Row]:
@@ -99,8 +101,17 @@ class Grid:
         header, records = self._header(filled(records))
         check_columns(self.path, len(header.cells))
         header, paths, records = self._with_subheaders(header, records)
-        if self.options.training is not None:
+        if self.options.unlabelled:
             records = self._with_blank_rows(header, records, blank_lines)
+        first = next(records, None)
+        if first is None:
+            raise MlxError(f"{self.path} has column names but no rows.")
+        while first:
+            yield self._table(header, paths, islice(chain([first], records), n_rows))
+            self.notices = []
+            first = next(records, None)
+
+    def _table(self, header: Row, paths: list[tuple[str, ...]], records: Iterator[Row]) -> Table:
         blocks, spans = self._cells(header, paths, records)
         columns = [np.concatenate([block[:, n] for block in blocks]) for n in range(len(paths))]
         del blocks
@@ -110,32 +121,26 @@ class Grid:
         if not paths[0] and len(set(cells[0].tolist())) == len(spans):
             paths[0], row_names = ("row_name",), 0
         names, groups, _ = self._names(header, paths, places)
-        if _TOTAL.fullmatch(cells[0][-1]) and (cells[0] == cells[0][-1]).sum() == 1:
-            self.notices.append(
-                f"{self._where(spans[-1, 0])}: {quoted(cells[0][-1])} looks like a row of totals, "
-                "but is read as data. If it is not data, remove it."
-            )
-        typers = [
-            ColumnTyper(name, column, lambda row: self._where(spans[row, 0]))
-            for name, column in zip(names, cells, strict=True)
-        ]
-        options = with_groups_spelt_out(self.options, names, groups)
-        typed_columns, notices = type_columns(self.path, typers, options, self.separator)
-        self.notices += notices
-        if self._header_was_found and not self._subheader:
-            self._check_is_header(header, names, typed_columns)
+        is_guessed = self._header_was_found and not self._subheader
+        layout = Layout(
+            places,
+            spans[:, 1],
+            self.separator,
+            self.sheet,
+            self.has_header,
+            self._subheader,
+            header.first_line if is_guessed else 0,
+        )
         return Table(
             self.path,
-            [typed.column for typed in typed_columns],
-            np.column_stack([typed.values for typed in typed_columns]),
+            [Column(name, "raw") for name in names],
+            np.full((len(spans), len(names)), np.nan),
             spans[:, 0],
             self.unit,
             cells=cells,
             notices=self.notices,
             row_names=row_names,
-            layout=Layout(
-                places, spans[:, 1], self.separator, self.sheet, self.has_header, self._subheader
-            ),
+            layout=layout,
             groups=groups,
         )
 
@@ -248,7 +253,7 @@ class Grid:
         )
         if is_merged or lists_options(names, cells, below):
             return True
-        if cells != names and looks_like_wording(cells, below):
+        if not self.options.unlabelled and cells != names and looks_like_wording(cells, below):
             raise self._error(
                 lines[1],
                 "this looks like a second row of the header, such as the wording of questions. "
@@ -259,7 +264,7 @@ class Grid:
 
     def _lacks_header(self, sample: list[Row]) -> bool:
         """Whether the options say so: by `header_row`, or by naming only column1, column2…"""
-        if self.options.training and any(map(_NUMBERED.fullmatch, sample[0].cells)):
+        if self.options.unlabelled and any(map(_NUMBERED.fullmatch, sample[0].cells)):
             return False  # New rows may have those very names as their header.
         if self.options.header_row == 0:
             return True
@@ -270,7 +275,7 @@ class Grid:
 
     def _numbered_names(self, width: int, sample: list[Row]) -> list[str]:
         """The names for a file with none. New rows may lack the columns that are no features."""
-        choices = self.options.remembered("columns")
+        choices = self.options.column_orders
         if not choices:
             return [f"column{n + 1}" for n in range(width)]
         self.notices.append(f"{self.path} is read as having no header, like the training file.")
@@ -316,14 +321,12 @@ class Grid:
                     raise self._error(
                         first,
                         f"this repeats {self.unit} {header.first_line}, which was taken for the "
-                        f"column names. Remove it. Or: {_name_the_header()}",
+                        f"column names. Remove it. Or: {name_the_header()}",
                     )
                 spans.append((first, last))
             check_dense_size(self.path, len(spans), width)
             text = np.array([record.cells for record in block], dtype=np.dtypes.StringDType())
             blocks.append(np.strings.strip(text))
-        if not blocks:
-            raise MlxError(f"{self.path} has column names but no rows.")
         return blocks, np.array(spans)
 
     def _fit(self, row: Row, width: int, named: int) -> None:
@@ -357,50 +360,14 @@ class Grid:
             raise self._error(
                 header.first_line,
                 f"column {places[paths.index(())] + 1} has values but no name. Name it."
-                f"{self._two_rows_advice()} Or: {_name_the_header()}",
+                f"{self._two_rows_advice()} Or: {name_the_header()}",
             )
         columns = name_columns(paths)
-        is_doubtful = self._header_was_found and not self._subheader
+        is_doubtful = self._header_was_found and not (self._subheader or self.options.unlabelled)
         if is_doubtful and (fault := unsettled_repeat(columns, self.options)):
             raise self._error(
                 header.first_line,
                 f"{fault} To keep all, set {option('header_row', header.first_line)}."
-                f"{self._two_rows_advice()} Or: {_name_the_header()}",
+                f"{self._two_rows_advice()} Or: {name_the_header()}",
             )
         return columns
-
-    def _check_is_header(self, header: Row, names: list[str], typed_columns: list[Typed]) -> None:
-        """Refuse a header that looks like one more row of its columns."""
-        numeric = [typed.column.name for typed in typed_columns if typed.marks]
-        # Columns named 0, 1, 2 or by year are common enough.
-        counts_up = (
-            len(numeric) > 1
-            and all(name.isdecimal() and len(name) < 10 for name in numeric)
-            and all(int(b) == int(a) + 1 for a, b in pairwise(numeric))
-        )
-        if counts_up:
-            self.notices.append(
-                f"{self.path}: {listing(numeric, 3)} are taken for column names. "
-                f"If they are data, set {option('header_row', 0)}."
-            )
-        recurring = [
-            typed.column
-            for typed in typed_columns
-            if typed.column.name in (typed.column.categories or ())
-        ]
-        if numeric:
-            like_data = all(map(is_number, numeric)) and not counts_up
-        else:
-            like_data = len(recurring) == len(typed_columns)
-        # A column "spam" may well hold "spam", and a survey's option holds nothing but its name.
-        among_others = [column.name for column in recurring if len(column.categories or ()) > 1]
-        if among_others and not numeric and self.options.named_columns.isdisjoint(names):
-            self.notices.append(
-                f"{self.path}: the name of column {names.index(among_others[0]) + 1} is also one "
-                f"of its values. If the file has no header, set {option('header_row', 0)}."
-            )
-        if like_data:
-            raise self._error(
-                header.first_line,
-                f"this looks like data ({listing(names, 4)}), not names. {_name_the_header()}",
-            )

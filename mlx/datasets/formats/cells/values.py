@@ -12,16 +12,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.formats.cells.types import ColumnTyper, Typed, type_columns
+from mlx.datasets.formats.cells.infer import infer_types
+from mlx.datasets.formats.cells.names import name_columns, unsettled_repeat
+from mlx.datasets.formats.cells.types import TEXT, CellsOnDemand, ColumnTyper, Typed
 from mlx.datasets.formats.matrices import check_columns, check_dense_size
 from mlx.datasets.formats.table import FRAME, Column, Table
-from mlx.datasets.formats.words import code_words, commonest, number_text, quoted
-from mlx.datasets.options import Options, as_names
+from mlx.datasets.formats.words import code_words, number_text, quoted
+from mlx.datasets.options import Options
 from mlx.errors import MlxError
 from mlx.preprocessing.frames import FrameColumn, frame_columns
 
 _LONGEST_CODE = 16  # in characters
-_TEXT = np.dtypes.StringDType()
 # An array of numbers, a list with None for missing, or a data frame's column.
 Values: TypeAlias = Array | list[Any] | FrameColumn
 
@@ -132,14 +133,14 @@ class _ValuesTyper(ColumnTyper):
     @cached_property
     def cells(self) -> Array:  # type: ignore[override]
         if isinstance(self._values, np.ndarray):
-            return np.where(np.isnan(self._values), "", self._values.astype(_TEXT))
-        return np.array(self._texts, dtype=_TEXT)[self._coded[1]]
+            return np.where(np.isnan(self._values), "", self._values.astype(TEXT))
+        return np.array(self._texts, dtype=TEXT)[self._coded[1]]
 
-    def infer(self, decimal: str | None) -> Typed:
+    def quantities(self, decimal: str | None) -> Typed | None:
         # True fractions among the text were spelt here, so their decimal mark is known.
         if any(isinstance(value, float) and "." in cell_text(value) for value in self._coded[0]):
             decimal = self._decimal or "."
-        return super().infer(decimal)
+        return super().quantities(decimal)
 
     def as_words(self, doubt: str | None = None, notice: str = "") -> Typed:
         if not isinstance(self._values, FrameColumn):
@@ -166,20 +167,7 @@ class _ValuesTyper(ColumnTyper):
         return Typed(Column(self.name), np.where(self.cells == "", "nan", self.cells).astype(float))
 
 
-class _CellsOnDemand(Sequence[Array]):
-    """``Table.cells``, of which only the columns that are asked for are spelt."""
-
-    def __init__(self, typers: list[_ValuesTyper]) -> None:
-        self._typers = typers
-
-    def __len__(self) -> int:
-        return len(self._typers)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._typers[index].cells
-
-
-def _as_matrix(values: Values, are_new_rows: bool) -> Array | None:
+def _as_matrix(values: Values, was_spread: bool) -> Array | None:
     """Lists of floats of one length, such as embeddings. Lists of 0 and 1 may be labels."""
     if isinstance(values, np.ndarray):
         return None
@@ -194,7 +182,7 @@ def _as_matrix(values: Values, are_new_rows: bool) -> Array | None:
         return None
     if vectors.ndim != 2 or not vectors.size or vectors.dtype.kind not in "if":
         return None
-    if not are_new_rows and (vectors.dtype.kind == "i" or np.isin(vectors, (0, 1)).all()):
+    if not was_spread and (vectors.dtype.kind == "i" or np.isin(vectors, (0, 1)).all()):
         return None
     matrix = np.full((len(cells) + 1, vectors.shape[1]), np.nan)
     matrix[:-1][[cell is not None for cell in cells]] = vectors
@@ -206,9 +194,10 @@ def _spread(
 ) -> list[tuple[str, Values]]:
     """A column for each place of a list of floats, unless an option names the list itself."""
     spread: list[tuple[str, Values]] = []
-    named, are_new_rows = options.named_columns, options.training is not None
+    named = options.named_columns
     for name, values in zip(names, columns, strict=True):
-        if name in named or (matrix := _as_matrix(values, are_new_rows)) is None:
+        was_spread = f"{name}.0" in options.expected_columns
+        if name in named or (matrix := _as_matrix(values, was_spread)) is None:
             spread.append((name, values))
         else:
             spread += [(f"{name}.{place}", vector) for place, vector in enumerate(matrix.T)]
@@ -224,27 +213,24 @@ def table_of_values(
     options: Options,
     categorical: Collection[str] = (),
 ) -> Table:
-    """Fill an empty table. Numbers stay as they are, and text is typed as that of a CSV file."""
+    """Fill an empty table. Numbers, dates and categories keep their type, and text is raw."""
     if not len(table) or not names:
         raise MlxError(f"{table.path} has no {'columns' if len(table) else 'rows'}.")
     spread = _spread(table, names, columns, options)
-    name, count = commonest(name for name, _ in spread)
-    if count > 1:
-        raise MlxError(f"{table.path}: {count} columns are named {quoted(name)}. Rename them.")
+    names = [name for name, _ in spread]
+    named = name_columns([(name,) for name in names])
+    if not options.unlabelled and (fault := unsettled_repeat(named, options)):
+        raise MlxError(f"{table.path}: {fault}")
+    names, table.groups = named.names, named.groups
     words = options.word_columns
-    were_categories = set() if options.training is None else set(as_names(options.nominal))
-    typers, known = [], {}
-    for name, values in spread:
+    typers, typed_columns = [], []
+    for name, (_, values) in zip(names, spread, strict=True):
         typer = _ValuesTyper(name, values, table.where, None if name in words else options.decimal)
         typers.append(typer)
-        if name in categorical or name in words:
-            known[name] = typer.as_words()
-        elif numbers := typer.as_numbers():
-            known[name] = numbers
-        elif name in were_categories:
-            known[name] = typer.as_words()
-    typed_columns, table.notices = type_columns(table.path, typers, options, known=known)
-    table.columns, table.cells = [typed.column for typed in typed_columns], _CellsOnDemand(typers)
+        typed = typer.as_words() if name in categorical else typer.as_numbers()
+        typed_columns.append(typed or Typed(Column(name, "raw"), np.full(len(table), np.nan)))
+    table.columns = [typed.column for typed in typed_columns]
+    table.cells = CellsOnDemand(typers)
     table.values = np.array([typed.values for typed in typed_columns]).T
     return table
 
@@ -256,10 +242,18 @@ def empty_table(path: Path, lines: Array, n_columns: int, unit: str = "row") -> 
     return Table(path, [], np.empty((len(lines), 0)), lines, unit)
 
 
-def read_frame(frame: Any, options: Options) -> Table:
-    """Every column of a pandas data frame, or of one that converts to it. The index is not used."""
+def frame_cells(frame: Any, options: Options) -> Table:
+    """Every column of a data frame, an Arrow table or a Hugging Face dataset, but no index."""
     import pandas as pd
 
+    if hasattr(type(frame), "with_format") and not isinstance(frame, dict):
+        frame = frame.with_format("arrow")[:]
+    if type(frame).__module__.startswith("pyarrow") and hasattr(frame, "column_names"):
+        from mlx.datasets.formats.parquet import table_of_arrow
+
+        table = table_of_arrow(frame, Path(f"The {FRAME}"), options)
+        table.format = FRAME
+        return table
     frame = frame.to_pandas() if hasattr(type(frame), "to_pandas") else frame
     if not isinstance(frame, pd.DataFrame):
         raise MlxError(
@@ -271,3 +265,8 @@ def read_frame(frame: Any, options: Options) -> Table:
     categorical = {str(column.name).strip() for column in columns if column.is_categorical}
     table.format = FRAME
     return table_of_values(table, names, columns, options, categorical)
+
+
+def read_frame(frame: Any, options: Options) -> Table:
+    """The same, with each raw column given the type that its cells show."""
+    return infer_types(frame_cells(frame, options), options)

@@ -6,7 +6,6 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -139,8 +138,6 @@ def _filled_down(rows: Iterator[Row], merges: list[Merge]) -> Iterator[Row]:
 
 def read_excel(path: Path, content: bytes, options: Options) -> Table:
     """Every column of one sheet."""
-    if options.decimal is None and "," in options.remembered("decimals", {}).values():
-        options = replace(options, decimal=",")  # so that a true 3.125 does not pass for 3125
     with opened(path, content) as book:
         sheet = _choose_sheet(path, book, options.sheet)
         reader, part_of = sheet_parts(content)

@@ -51,7 +51,7 @@ def _features(path: Path, variables: dict[str, Any], part: VariablePair) -> Matr
 def read_matlab(path: Path, content: bytes, options: Options) -> Table:
     """The features, then the targets, then the variable that ``gold`` names."""
     variables = read_variables(path, content)
-    if options.training is not None and len(variables) == 1:
+    if options.unlabelled and len(variables) == 1:
         [matrix] = variables.values()  # New rows need no target.
         n_rows = next((view.shape[0] for view in views_of(matrix)), 0)
         variables = {"data": matrix, "target": np.zeros((1, n_rows))}
@@ -86,7 +86,7 @@ def read_matlab(path: Path, content: bytes, options: Options) -> Table:
             raise MlxError(f"{path}: {gold_name} does not have the size of {name}.")
         add(gold_name, columns)
         Y = np.hstack([Y, verified])
-    elif not named and options.training is None:
+    elif not named and not options.unlabelled:
         table.other_labels = _other_labels(variables, parts)
     table.values = side_by_side(X, Y)
     return table
