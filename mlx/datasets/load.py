@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from mlx.datasets.annotators.read import assemble_answers
 from mlx.datasets.catalog import entries as catalog
 from mlx.datasets.columns.assemble import Loaded, without_labels
 from mlx.datasets.columns.hierarchy import assemble_with_hierarchy
@@ -174,7 +175,8 @@ def _read(
         name, table = entry.name, _read_parts(paths, Options())
     if entry and table.parts and not split:
         table.n_train = None  # It may come in two files, and yet be asked for whole.
-    loaded = assemble_with_hierarchy(name, table, options)
+    assemble = assemble_with_hierarchy if options.annotator is None else assemble_answers
+    loaded = assemble(name, table, options)
     if parts := loaded.table.parts:
         loaded = loaded.changed(n_train=len(parts[0]))
     if entry and entry.target and options.target == entry.target:
