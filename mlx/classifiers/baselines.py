@@ -101,7 +101,10 @@ class Logistic(OneHotClassifier, ProbabilityClassifier):
     def _fit(self, rows: Rows) -> None:
         from sklearn.linear_model import LogisticRegression
 
-        self._fit_clones(LogisticRegression(C=self.C, max_iter=self.max_iter), rows.X, native=False)
+        from mlx.classifiers.regression import regression_params
+
+        regression = LogisticRegression(**regression_params(self.C, self.max_iter))
+        self._fit_clones(regression, rows.X, native=False)
 
     @property
     def n_iter_(self) -> int:

@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import clone
 
-from mlx.base.arrays import Array, dense
+from mlx.base.abilities import abilities_of
+from mlx.base.arrays import Array, Matrix, dense
 from mlx.base.delegation import DelegatingClassifier
 from mlx.base.parameters import SEED, Rule, at_least, number, one_of
-from mlx.base.rows import Rows, fit_on
-from mlx.classifiers.edited import repairs_labels
+from mlx.base.rows import Rows, fit_on, given_rows
 from mlx.errors import MlxError, warn
+from mlx.metrics.intervals import wilson
 from mlx.metrics.table import TABLE, Metric, Predictions
 from mlx.validation.cuts import (
     LEARNED_RULES,
@@ -25,6 +26,7 @@ from mlx.validation.cuts import (
 from mlx.validation.out_of_sample import InnerFolds, classifier_scores
 from mlx.validation.reuse import reused
 
+_CUT_FOLDS = 5
 THRESHOLD = (
     one_of("own", *LEARNED_RULES)
     | number("a number", lambda value: True)
@@ -47,16 +49,35 @@ def as_metric(metric: str | Metric) -> Metric:
     return TABLE[metric] if isinstance(metric, str) else metric
 
 
-def _reached(answers: Predictions, wanted: float) -> dict[str, float]:
-    """The precision and recall, with a warning if they do not show the ``wanted`` precision."""
-    hits, true, predicted = answers.label_counts.sum(axis=1).tolist()
-    precision, needed = hits / max(predicted, 1), fewest_tags(wanted)
-    if precision < wanted or predicted < needed:
-        warn(
-            f"A precision of {wanted:g} cannot be reached on these rows: it takes at least "
-            f"{needed:,} predicted tags to show. The cut that comes nearest is used instead."
-        )
-    return {"precision": precision, "recall": hits / max(true, 1)}
+def _cell_counts(rows: Rows, places: Array, predicted: Matrix) -> Array:
+    """The numbers of right, true and predicted labels in these rows."""
+    unknown = None if rows.unknown is None else rows.unknown[places]
+    answers = Predictions(rows.targets.matrix[places], predicted, unknown=unknown)
+    return answers.label_counts.sum(axis=1)
+
+
+def _held_out_counts(rule: str, rows: Rows, scored: Array, scores: Matrix) -> Array:
+    """As ``_cell_counts``, with each row under a cut that the others chose.
+
+    On the rows that chose it, a cut seems to have just the precision that was asked for.
+    """
+    part_of_row = np.random.default_rng(0).permutation(len(scored)) % _CUT_FOLDS
+    counts = np.zeros(3)
+    for part in np.unique(part_of_row):
+        own, others = np.flatnonzero(part_of_row == part), np.flatnonzero(part_of_row != part)
+        cuts = choose_cuts(rule, rows, scored[others], scores[others], TABLE["accuracy"])
+        counts += _cell_counts(rows, scored[own], cuts.apply(scores[own]))
+    return counts
+
+
+def _reached(hits: float, true: float, predicted: float) -> dict[str, float]:
+    precision, low, high = wilson(hits, predicted) if predicted else (0.0, 0.0, 1.0)
+    return {
+        "precision": precision,
+        "precision_low": low,
+        "precision_high": high,
+        "recall": hits / max(true, 1),
+    }
 
 
 @dataclass(eq=False, repr=False)
@@ -91,7 +112,9 @@ class Thresholded(DelegatingClassifier):
     thresholds_ : ndarray of shape (labels,), or None
         Each label's cut. None where the classifier's own predictions stand.
     reached_ : dict of str to float, or None
-        If a precision was asked for, the "precision" and "recall" of the cuts, out of sample.
+        If a precision was asked for, the "precision" and "recall" on rows that neither the
+        classifier nor the cut has learned from, and the ends of a 95% interval, "precision_low"
+        and "precision_high". A row and its copies count once.
 
     Examples
     --------
@@ -118,9 +141,12 @@ class Thresholded(DelegatingClassifier):
     folds: int = 3
     random_state: int | None = 0
 
+    # Why the precision that was asked for does not hold, if it does not.
+    _shortfall = ""
+
     def fit(self, X: Any, y: Any) -> Self:
         """Fit the classifier and choose the cuts."""
-        return self.fit_rows(Rows(X, y))
+        return self.fit_rows(given_rows(self, X, y))
 
     def fit_rows(self, rows: Rows) -> Self:
         self.check_parameters()
@@ -128,7 +154,7 @@ class Thresholded(DelegatingClassifier):
         self.classifier_ = reused(
             lambda: fit_on(classifier, rows), "fitted", classifier, rows, latest_only=True
         )
-        targets, self._cuts = rows.targets, None
+        targets, self._cuts, self._shortfall = rows.targets, None, ""
         self.reached_: dict[str, float] | None = None
         self._dtype, self._came_sparse = targets.dtype, targets.came_sparse
         if targets.multilabel and is_learned(self.threshold):
@@ -140,18 +166,43 @@ class Thresholded(DelegatingClassifier):
 
     def _learn_cuts(self, rows: Rows) -> LabelCuts:
         classifier, fitted = self.classifier, self.classifier_
-        if repairs_labels(getattr(fitted, "editor_", None)):
+        if abilities_of(getattr(fitted, "editor_", None)).repairs_labels:
             rows = fitted.editor_.trusted(rows)
             classifier, fitted = classifier.classifier, fitted.classifier_
         labels, metric = rows.targets.matrix, as_metric(self.metric)
         folds = InnerFolds.for_tuning(labels, rows.splitter, self.folds, self.random_state)
         scores = classifier_scores(classifier, fitted, rows, folds)
-        cuts = choose_cuts(as_rule(self.threshold), rows, folds.scored, scores, metric)
         if wanted := wanted_precision(self.threshold):
-            unknown = None if rows.unknown is None else rows.unknown[folds.scored]
-            answers = Predictions(labels[folds.scored], cuts.apply(scores), unknown=unknown)
-            self.reached_ = _reached(answers, wanted)
+            return self._cuts_for_precision(wanted, rows, folds.scored, scores)
+        return choose_cuts(as_rule(self.threshold), rows, folds.scored, scores, metric)
+
+    def _cuts_for_precision(
+        self, wanted: float, rows: Rows, scored: Array, scores: Matrix
+    ) -> LabelCuts:
+        if (copies := rows.splitter.copies) is not None:
+            # A copy is no further evidence of a precision.
+            first = np.sort(np.unique(copies[scored], return_index=True)[1])
+            scored, scores = scored[first], scores[first]
+        rule, needed = as_rule(self.threshold), fewest_tags(wanted)
+        cuts = choose_cuts(rule, rows, scored, scores, TABLE["accuracy"])
+        hits, _, predicted = _cell_counts(rows, scored, cuts.apply(scores))
+        self.reached_ = _reached(*_held_out_counts(rule, rows, scored, scores).tolist())
+        if predicted < needed:
+            reason = f"it takes at least {needed:,} predicted tags to show"
+        elif hits / predicted < wanted:
+            reason = f"the best cut that leaves {needed:,} tags or more has {hits / predicted:.2f}"
+        elif self.reached_["precision_high"] < wanted:
+            reason = f"its cut gives {self.reached_['precision']:.2f} on other rows"
+        else:
+            return cuts
+        self._shortfall = f"A precision of {wanted:g} cannot be reached on these rows: {reason}."
+        warn(f"{self._shortfall} The cut that comes nearest is used instead.")
         return cuts
+
+    def check_precision(self) -> None:
+        """Raise MlxError if a precision was asked for that the training rows do not bear out."""
+        if self._shortfall:
+            raise MlxError(f"{self._shortfall} Ask for a lower one, or label more rows.")
 
     def predict_and_score(self, X: Any) -> tuple[Array, Array]:
         """The boolean predictions and the scores in one pass, both (rows, ``classes_``)."""

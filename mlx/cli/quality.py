@@ -6,9 +6,8 @@ from typing import Any
 import click
 
 from mlx.cli.terminal import decimals, print_table
-from mlx.experiment.estimate import commonest_answer
-from mlx.metrics.intervals import each_label
-from mlx.metrics.table import TABLE, Predictions
+from mlx.metrics.table import TABLE
+from mlx.model.estimate import Estimate
 
 _OF_LABELS = ("accuracy", "subset_accuracy", "micro_precision", "micro_recall", "micro_f1")
 _OF_CLASSES = ("accuracy", "macro_precision", "macro_recall")
@@ -47,22 +46,29 @@ def print_labels(records: Sequence[Mapping[str, Any]], title: str) -> None:
     print_table(["label", "rows", *measures], rows, title=title)
 
 
-def print_estimate(answers: Predictions, label_names: Sequence[str], aims: list[str]) -> None:
-    """Print the usual metrics and the ``aims``, beside a blind guess, and the weakest labels."""
-    usual = ["accuracy", "subset_accuracy", "micro_f1"] if answers.multilabel else ["accuracy"]
-    if answers.multilabel and not answers.has_every_score:
-        usual = ["accuracy", "micro_f1", "p_at_1"]
-    metrics = [TABLE[name] for name in dict.fromkeys([*usual, "macro_f1", *aims])]
-    rivals = {"auto": answers, "always the commonest answer": commonest_answer(answers)}
+def print_estimate(estimate: Estimate) -> None:
+    """Print the model's metrics beside a blind guess, and its weakest labels."""
     rows = [
-        [who, *(decimals(metric.measure(predictions)).replace("nan", "") for metric in metrics)]
-        for who, predictions in rivals.items()
+        [who, *(decimals(value).replace("nan", "") for value in measures.values())]
+        for who, measures in estimate.measures.items()
     ]
-    title = f"Cross-validated on {answers.truth.shape[0]:,} rows, all counted together"
-    print_table(["", *(metric.heading for metric in metrics)], rows, title=title)
+    headings = [TABLE[name].heading for name in estimate.measures["auto"]]
+    title = f"Cross-validated on {estimate.n_rows:,} rows, all counted together"
+    print_table(["", *headings], rows, title=title)
     click.echo()
-    labels = [label for label in each_label(answers, label_names) if label["count"]]
+    labels = [label for label in estimate.labels if label["count"]]
     labels = [label for label in labels if label["count"] >= _ENOUGH_ROWS] or labels
     labels.sort(key=lambda label: (label["f1"], -label["count"]))
     print_labels(labels[:_WEAKEST_LABELS], "The weakest labels, with 95% intervals")
     click.echo()
+
+
+def print_precision(reached: Mapping[str, float]) -> None:
+    """Print a ``Thresholded``'s ``reached_``. That of an earlier release has no interval."""
+    interval = ""
+    if "precision_low" in reached:
+        interval = f" (95% interval {_interval(reached, 'precision', '{:.0%}'.format)})"
+    click.echo(
+        f"Out of sample, {reached['precision']:.1%} of the predicted tags are right{interval}, "
+        f"which leaves a recall of {reached['recall']:.1%}."
+    )

@@ -18,11 +18,12 @@ from numpy.lib.format import read_array
 from mlx.base.arrays import Array
 from mlx.errors import MlxError
 from mlx.runtime import limits
+from mlx.runtime.file_kinds import MODEL_SIGNATURE
 from mlx.runtime.files import write_file
 
-FORMAT_VERSION = 2
-SIGNATURE = b"mlx model "
-_HEAD = re.compile(SIGNATURE + rb"(\d{1,9})\n(?:([0-9a-f]{64})\n)?")
+FORMAT_VERSION = 3
+SIGNATURE = MODEL_SIGNATURE
+_HEAD = re.compile(MODEL_SIGNATURE + rb"(\d{1,9})\n(?:([0-9a-f]{64})\n)?")
 
 
 class Encoded(NamedTuple):
@@ -75,7 +76,7 @@ def write_archive(path: Path, about: dict[str, Any], parts: dict[str, Encoded]) 
     if excess:
         body, _ = _zipped(members, set(members))
     head = f"{FORMAT_VERSION}\n{hashlib.sha256(body).hexdigest()}\n"
-    write_file(path, SIGNATURE + head.encode() + body)
+    write_file(path, MODEL_SIGNATURE + head.encode() + body)
 
 
 class Archive:

@@ -18,14 +18,11 @@ from sklearn.base import BaseEstimator
 
 from mlx.base.arrays import Array
 from mlx.base.estimator import Estimator
-from mlx.model.names import stored_class, stored_name
 from mlx.model.recipe import changed_params
+from mlx.model.stored import class_once_called, stored_class, stored_fields, stored_name
 
 _SAFE_PACKAGES = (
-    *("mlx.base", "mlx.preprocessing", "mlx.neighbors", "mlx.kernels", "mlx.symbolic"),
-    *("mlx.classifiers", "mlx.editing", "mlx.validation", "mlx.solvers"),
-    *("mlx.model.model", "mlx.model.features"),
-    *("mlx.datasets.dataset", "scipy.sparse", "numpy.random", "sklearn.tree", "sklearn._loss"),
+    *("scipy.sparse", "numpy.random", "sklearn.tree", "sklearn._loss"),
     *("sklearn.ensemble", "sklearn.neighbors", "sklearn.metrics._dist_metrics"),
 )
 _CONSTRUCTORS = (
@@ -37,7 +34,7 @@ _CONSTRUCTORS = (
 _COLLECTIONS = {"tuple": tuple, "set": set, "frozenset": frozenset, "bytes": bytes}
 # With these parameters, a logistic regression is its documented attributes, in any scikit-learn.
 _REGRESSIONS = ("LogisticRegression", "CentredRegression")
-_REGRESSION_PARAMS = {"C", "max_iter", "random_state"}
+_REGRESSION_PARAMS = {"C", "alpha", "max_iter", "random_state"}
 _REGRESSION_ATTRIBUTES = ("classes_", "coef_", "intercept_", "n_features_in_", "n_iter_")
 
 
@@ -58,6 +55,8 @@ def _module_of(named: Any) -> str:
 def is_safe(named: Any) -> bool:
     """Whether a file may name this class or function without the user's leave."""
     module = _module_of(named)
+    if _is_in(module, ("mlx",)):
+        return stored_name(named) is not None
     if not isinstance(named, type):
         is_constructor = getattr(named, "__name__", "").startswith(_CONSTRUCTORS)
         return is_constructor and _is_in(module, _SAFE_PACKAGES)
@@ -71,15 +70,26 @@ def _state_version(cls: Any) -> int:
 
 
 def _is_plain_regression(value: Any) -> bool:
-    is_regression = type(value).__name__ in _REGRESSIONS and is_safe(type(value))
-    return is_regression and changed_params(value).keys() <= _REGRESSION_PARAMS
+    cls = type(value)
+    if cls.__name__ not in _REGRESSIONS or not _is_in(_module_of(cls), ("mlx", "sklearn")):
+        return False
+    changed = changed_params(value)
+    return changed.pop("solver", "lbfgs") == "lbfgs" and changed.keys() <= _REGRESSION_PARAMS
+
+
+def _usual_params(cls: Any) -> dict[str, Any]:
+    """A parameter that is newer than the file takes its default."""
+    if not issubclass(cls, Estimator):
+        return {}
+    parameters = inspect.signature(cls).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
 class Encoder:
-    """Stores an object of ours as its attributes, less those that it can work out again.
+    """Stores an object as its attributes, less those that it can work out again.
 
-    Unless ``keep_rows``, an object that has ``without_rows`` is replaced by what that gives, and
-    each class must have a ``stored_name``.
+    Unless ``keep_rows``, it stores only an object's parameters and its ``stored_fields``, which it
+    takes from what ``without_rows`` gives if the object has that method.
 
     Attributes
     ----------
@@ -127,7 +137,7 @@ class Encoder:
         if name := stored_name(named):
             return {"ours": name}
         module, name = _module_of(named), named.__qualname__
-        if not self._keep_rows:
+        if not self._keep_rows or _is_in(module, ("mlx",)):
             raise TypeError(f"it holds a {name}")
         if not name.isidentifier() or module == "__main__":
             raise TypeError(f"{name} cannot be imported by its name")
@@ -151,7 +161,10 @@ class Encoder:
         if _is_plain_regression(value):
             learned = {k: getattr(value, k) for k in _REGRESSION_ATTRIBUTES if hasattr(value, k)}
             return {"regression": self.encode([changed_params(value), learned])}
-        if not self._keep_rows and hasattr(value, "without_rows"):
+        if not self._keep_rows:
+            return self._as_stated(value)
+        if stored_name(type(value)) == "edited":
+            # Predicting needs no editor, and one may know more of a row than its labels.
             value = value.without_rows()
         reduced: Any = (*value.__reduce_ex__(2), None, None, None)
         factory, arguments, state, items, entries = reduced[:5]
@@ -168,16 +181,61 @@ class Encoder:
         parts = self.encode([list(call), state, dict(entries or ())])
         return {"new" if is_new else "call": parts, "version": _state_version(type(value))}
 
+    def _as_stated(self, value: Any) -> dict[str, Any]:
+        name = stored_name(type(value))
+        if (stated := stored_fields(name)) is None:
+            raise TypeError(f"it holds a {type(value).__name__}")
+        if hasattr(value, "without_rows"):
+            value = value.without_rows()
+        params = value.get_params(deep=False) if isinstance(value, Estimator) else {}
+        held = vars(value)
+        fields = {
+            field: held[attribute] for field, attribute in stated.items() if attribute in held
+        }
+        return {
+            "part": name,
+            "params": {key: self.encode(param) for key, param in params.items()},
+            "fields": {key: self.encode(field) for key, field in fields.items()},
+        }
+
 
 def _is_cython(value: Any) -> bool:
     return type(value).__name__ == "cython_function_or_method"
 
 
+def _present(cls: Any, name: str) -> Any:
+    if cls is None:
+        raise Outdated(f"this release of mlx has no {name!r}")
+    return cls
+
+
+def _restored(name: str, params: dict[str, Any], fields: dict[str, Any]) -> Any:
+    """An object of a model without rows."""
+    cls, stated = _present(stored_class(name), name), stored_fields(name) or {}
+    if unknown := sorted(fields.keys() - stated.keys()):
+        raise Outdated(f"this release of mlx does not know the {unknown[0]!r} of its {name!r}")
+    restored = object.__new__(cls)
+    vars(restored).update(_usual_params(cls) | params)
+    vars(restored).update({stated[field]: value for field, value in fields.items()})
+    return restored
+
+
+def _migrated(cls: Any, attributes: dict[str, Any]) -> Any:
+    """The same from format 2, which has all the attributes that the object had then."""
+    name = stored_name(cls)
+    if name is None or (stated := stored_fields(name)) is None:
+        raise ValueError(f"it has no rows, but a {cls.__name__}")
+    parameters = inspect.signature(cls).parameters if issubclass(cls, Estimator) else {}
+    params = {key: value for key, value in attributes.items() if key in parameters}
+    fields = {key.lstrip("_"): value for key, value in attributes.items()}
+    return _restored(name, params, {key: fields[key] for key in stated if key in fields})
+
+
 class Decoder:
     """The reverse of an ``Encoder``. Unless ``trusted``, a foreign name is a ValueError.
 
-    A state of another version than its class's is ``Outdated``. Without ``keep_rows`` nothing can
-    be fitted again, so an earlier one goes to the class's ``__setstate__``.
+    A state of another version than its class's is ``Outdated``. Without ``keep_rows``, format 2
+    has all of an object's attributes, of which the stated ones are taken.
     """
 
     def __init__(self, arrays: list[Array], trusted: bool, keep_rows: bool = True) -> None:
@@ -204,17 +262,25 @@ class Decoder:
             case "named":
                 return self._named(*content)
             case "ours":
-                if (cls := stored_class(content)) is None:
-                    raise Outdated(f"this release of mlx has no {content!r}")
-                return cls
+                return _present(stored_class(content), content)
+            case "part":
+                params = {key: self.decode(param) for key, param in node["params"].items()}
+                fields = {key: self.decode(field) for key, field in node["fields"].items()}
+                decoded = _restored(content, params, fields)
+            case "new" if not self._keep_rows:
+                (cls,), attributes, _ = self.decode(content)
+                decoded = _migrated(cls, attributes)
             case "csr":
                 decoded = sparse.csr_array(*self.decode(content))
                 decoded.check_format()  # Compiled loops trust the indices.
             case "regression":
                 from sklearn.linear_model import LogisticRegression
 
+                from mlx.classifiers.regression import as_installed
+
                 params, learned = self.decode(content)
-                vars(decoded := LogisticRegression(**params)).update(learned)
+                decoded = LogisticRegression(**as_installed(params))
+                vars(decoded).update(learned)
             case "again":
                 return self._decoded[content]
             case "array":
@@ -227,6 +293,8 @@ class Decoder:
         return decoded
 
     def _named(self, module: str, name: str) -> Any:
+        if _is_in(module, ("mlx",)):
+            return _present(class_once_called(name), name)
         # Importing a module runs it, so the name is checked first.
         known = _is_in(module, (*_SAFE_PACKAGES, "sklearn")) or module == "numpy"
         if self._trusted or (known and not any(p in module for p in ("test", "__main__"))):
@@ -245,15 +313,12 @@ class Decoder:
         if not (self._trusted or is_safe(factory)):
             raise ValueError("it calls an object")
         decoded = factory.__new__(factory, *arguments) if kind == "new" else factory(*arguments)
-        stored, current = node.get("version", 1), _state_version(type(decoded))
-        if stored > current or (stored < current and self._keep_rows):
+        if node.get("version", 1) != _state_version(type(decoded)):
             raise Outdated(
                 f"another release of mlx stored the state of its {type(decoded).__name__}"
             )
         if isinstance(decoded, Estimator):
-            # A parameter that is newer than the file takes its default.
-            usual = inspect.signature(type(decoded)).parameters.values()
-            decoded.__dict__.update({p.name: p.default for p in usual if p.default is not p.empty})
+            vars(decoded).update(_usual_params(type(decoded)))
         # Before its state, which may lead back to it.
         self._decoded[node["number"]] = decoded
         if (state := self.decode(state)) is not None:

@@ -2,15 +2,15 @@
 
 The state serves as long as each class in it has the ``state_version`` that wrote it, and any
 library whose own objects it holds is unchanged. Otherwise the recipe is fitted again on the rows.
-A model without rows holds no library's objects, and its state always serves.
+A model without rows holds only the fields of ``mlx.model.stored``, and its state always serves.
 """
 
 import warnings
 import zipfile
 import zlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,18 +18,34 @@ from sklearn.exceptions import InconsistentVersionWarning
 
 from mlx.base.arrays import Array
 from mlx.base.folds import Splitter
+from mlx.classifiers.thresholds import Thresholded
 from mlx.datasets import Dataset, Feature
 from mlx.datasets.notation import Notation
-from mlx.errors import MlxError, listing, warn
+from mlx.errors import MlxError, listing, option, warn
 from mlx.model.archive import Archive, Encoded, damaged, write_archive
 from mlx.model.codec import Decoder, Encoder, Outdated
+from mlx.model.features import TextFeatures
+from mlx.model.overlap import RowFilter
 from mlx.model.recipe import built, recipe_of
+from mlx.model.stored import NeedsRows
 from mlx.runtime.sources import Source, import_from, sources_of
 from mlx.runtime.versions import LIBRARIES, installed_versions
 
-_NOT_FOR_FITTING = ("gold", "vectors", "notices", "n_train", "label_source")
+# All that a file has of its ``Dataset``, beside the features' names, its notation, text and folds.
+_DATA_FIELDS = (
+    *("name", "X", "Y", "unknown", "label_names", "label_texts", "label_columns", "parents"),
+    *("text", "text_features", "embedding", "embedding_prefix"),
+)
 # What reading a part that is not as we wrote it may raise.
 _UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, EOFError, MemoryError)
+
+
+class Fitted(NamedTuple):
+    """What a ``Model`` has learned. A model with rows needs no ``row_filter``."""
+
+    classifier: Thresholded
+    text_features: TextFeatures | None
+    row_filter: RowFilter | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +62,7 @@ class ModelState:
         The training rows. Without rows, it still says how new ones are read.
     classes : ndarray
         As predictions name them.
-    fitted : dict or None
+    fitted : Fitted or None
         What it has learned. None if that has to be learned again.
     """
 
@@ -54,32 +70,35 @@ class ModelState:
     chosen: dict[str, Any]
     data: Dataset
     classes: Array
-    fitted: dict[str, Any] | None
+    fitted: Fitted | None
 
 
 def _plain_rows(data: Dataset) -> dict[str, Any]:
-    """What fitting needs of the data: no dropped column, and no gold label."""
-    splitter = dict(vars(data.splitter))
-    if splitter["column"] is not None:
+    """What fitting needs of the data: no dropped column, gold label or annotator's answer."""
+    splitter, column = data.splitter, data.splitter.column
+    if column is not None:
         # Folds depend only on the order of the times, and on which rows share a group.
-        splitter["column"] = np.unique(splitter["column"], return_inverse=True)[1]
-    kept = [field.name for field in fields(data) if field.name not in _NOT_FOR_FITTING]
-    return {name: getattr(data, name) for name in kept if name != "notation"} | {
-        "reading": data.notation.to_plain(),
+        column = np.unique(column, return_inverse=True)[1]
+    return {name: getattr(data, name) for name in _DATA_FIELDS} | {
         "features": [(feature.name, feature.categories) for feature in data.features],
+        "reading": data.notation.to_plain(),
         "aside": {name: data.aside[name] for name in data.text},
-        "splitter": splitter,
+        "splitter": {"kind": splitter.kind, "stratify": splitter.stratify, "column": column},
     }
 
 
 def _dataset(rows: dict[str, Any]) -> Dataset:
-    rows = rows | {"notation": Notation.from_plain(rows.get("reading", {}))}
-    rows = {field.name: rows[field.name] for field in fields(Dataset) if field.name in rows}
-    if isinstance(rows["X"], tuple):  # as format 1 has sparse features
-        rows["X"] = sparse.csr_array(*rows["X"])
-    rows["features"] = tuple(Feature(*feature) for feature in rows["features"])
-    rows["splitter"] = Splitter(**rows["splitter"])
-    return Dataset(**rows)
+    """The reverse of ``_plain_rows``. A field that an earlier format lacks takes its default."""
+    given = {name: rows[name] for name in _DATA_FIELDS if name in rows}
+    if isinstance(given["X"], tuple):  # as format 1 has sparse features
+        given["X"] = sparse.csr_array(*given["X"])
+    return Dataset(
+        **given,
+        features=tuple(Feature(*feature) for feature in rows["features"]),
+        notation=Notation.from_plain(rows.get("reading", {})),
+        aside=rows["aside"],
+        splitter=Splitter(**rows["splitter"]),
+    )
 
 
 def _encoded(value: Any, encoder: Encoder) -> Encoded:
@@ -88,21 +107,22 @@ def _encoded(value: Any, encoder: Encoder) -> Encoded:
 
 def write_model(state: ModelState, path: Path, own_metric: str | None) -> None:
     """Write the file in one step. ``own_metric`` names a user's metric that it does without."""
+    assert state.fitted is not None
     keeps_rows = state.params["keep_rows"]
     recipe, fitted = Encoder(), Encoder(keeps_rows)
     try:
-        parts = {"recipe": _encoded((recipe_of(state.params), state.chosen), recipe)}
+        parts = {"recipe": _encoded(recipe_of((state.params, state.chosen)), recipe)}
     except TypeError as error:
         raise MlxError(f"This model cannot be saved: {error}. Put it in a module.") from error
     parts["rows"] = _encoded(_plain_rows(state.data) | {"classes": state.classes}, Encoder())
     try:
-        part = _encoded(state.fitted, fitted)
+        part = _encoded(state.fitted._asdict(), fitted)
         if fitted.foreign and not recipe.foreign:
             raise TypeError(f"it holds objects of {listing(sorted(fitted.foreign))}")
         parts["state"] = part
     except (TypeError, RecursionError) as error:
         if not keeps_rows:
-            raise MlxError(f"This model cannot be saved without its rows: {error}.") from error
+            raise NeedsRows(f"This model cannot be saved without its rows: {error}.") from error
         warn(f"The fitted state cannot be saved ({error}), so each load will fit the model again.")
     about = {
         "versions": installed_versions(),
@@ -121,7 +141,7 @@ def write_model(state: ModelState, path: Path, own_metric: str | None) -> None:
     write_archive(path, about, parts)
 
 
-def _fitted(archive: Archive, trust_code: bool) -> dict[str, Any]:
+def _fitted(archive: Archive, trust_code: bool) -> Fitted:
     """Raises Outdated, with the reason, if the state does not serve this installation."""
     about, installed = archive.about, installed_versions()
     if archive.version == 1:
@@ -135,9 +155,9 @@ def _fitted(archive: Archive, trust_code: bool) -> dict[str, Any]:
             )
     node, arrays = archive.part("state")
     fitted = Decoder(arrays, trust_code, about["keeps_rows"]).decode(node)
-    if "classifier_" not in fitted:
-        raise ValueError("its state has no classifier")
-    return dict(fitted)
+    if archive.version == 2:
+        return Fitted(fitted["classifier_"], fitted["_text"], None)
+    return Fitted(**fitted)
 
 
 def _read(path: Path, trust_code: bool) -> ModelState:
@@ -146,7 +166,7 @@ def _read(path: Path, trust_code: bool) -> ModelState:
     if about["own_code"] and not trust_code:
         raise MlxError(
             f"{path} has a class of its author's own, and using it runs that code. If you "
-            "trust it, add --trust-code (in Python, trust_code=True)."
+            f"trust it, add {option('trust_code', True)}."
         )
     for module, files in about["own_code"].items():
         import_from({name: Source(**file) for name, file in files.items()}, module)
@@ -156,6 +176,7 @@ def _read(path: Path, trust_code: bool) -> ModelState:
     with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
         recipe, chosen = Decoder(arrays, trust_code).decode(node)
     params = built(recipe["params"] if archive.version == 1 else recipe)
+    params.setdefault("keep_rows", True)  # as every model of format 1 does
     data, fitted = _dataset(rows), None
     try:
         fitted = _fitted(archive, trust_code)
@@ -167,9 +188,10 @@ def _read(path: Path, trust_code: bool) -> ModelState:
             aim = f" Any cuts are now tuned for accuracy, not {about['own_metric']}."
         warn(
             f"{path} is fitted again on the {len(data):,} rows that it holds, since {reason}. A "
-            f"few predictions may differ.{aim} `mlx fit {path} -o NEW.mlx` saves the result."
+            f"few predictions may differ.{aim} `mlx fit {path} --keep-rows -o NEW.mlx` saves the "
+            "result."
         )
-    return ModelState(params, chosen, data, rows["classes"], fitted)
+    return ModelState(params, built(chosen), data, rows["classes"], fitted)
 
 
 def read_model(path: Path, trust_code: bool) -> ModelState:

@@ -2,10 +2,11 @@
 
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from time import perf_counter
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -13,31 +14,57 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from mlx.base.abilities import abilities_of
-from mlx.base.arrays import Array, dense, is_sparse
+from mlx.base.arrays import Array, Matrix, dense, is_sparse
 from mlx.base.delegation import DelegatingClassifier
 from mlx.base.estimator import Estimator, configured, our_estimators
 from mlx.base.parameters import BOOLEAN, SCALE, UNSET
 from mlx.base.rows import Rows
 from mlx.base.scores import with_all_classes
 from mlx.classifiers.adapter import ScikitClassifier
-from mlx.classifiers.edited import UNTUNABLE, EditedClassifier, edit, repairs_labels
+from mlx.classifiers.edited import UNTUNABLE, EditedClassifier, edit
 from mlx.classifiers.thresholds import Thresholded, as_metric
 from mlx.datasets import Dataset
+from mlx.datasets.concerns import settle, with_copies
+from mlx.datasets.options import Names
 from mlx.editing.adapter import ScikitEditor
-from mlx.errors import MlxError
+from mlx.errors import MlxError, note
 from mlx.metrics.table import Metric
 from mlx.model.explanation import confidence, reasons
-from mlx.model.features import TextFeatures
-from mlx.model.file import ModelState, read_model, write_model
-from mlx.model.names import check_needs_no_rows
-from mlx.model.privacy import without_rare_categories
+from mlx.model.features import TextFeatures, with_located_embedding, with_usual_text_features
+from mlx.model.file import Fitted, ModelState, read_model, write_model
+from mlx.model.methods import estimator_class
+from mlx.model.overlap import ExactRowFilter, RowFilter
+from mlx.model.privacy import without_private_categories
+from mlx.model.recipe import grid_of_one
 from mlx.model.rows import as_dataset, conformed
+from mlx.model.stored import NeedsRows, check_needs_no_rows
 from mlx.preprocessing.estimator import naming_features
-from mlx.runtime.cache import shared, sharing
+from mlx.runtime.cache import is_caching, shared, sharing
 from mlx.runtime.fingerprint import fingerprint
 from mlx.validation.cuts import as_rule
 from mlx.validation.out_of_sample import InnerFolds
 from mlx.validation.search import choose, settings_of
+
+if TYPE_CHECKING:
+    from mlx.model.estimate import Estimate
+
+
+def _predictor(classifier: Any) -> Any:
+    """The classifier inside any stages around it."""
+    while isinstance(classifier, DelegatingClassifier):
+        classifier = classifier.classifier
+    return classifier
+
+
+def _is_auto(classifier: Any) -> bool:
+    return isinstance(classifier, estimator_class("classifier", "auto"))
+
+
+def _aim_at(metric: str, classifier: Any) -> None:
+    """Have each estimator that picks its label sets for a metric take this, unless it has one."""
+    for estimator in our_estimators(classifier):
+        if getattr(estimator, "metric", None) == "accuracy":
+            estimator.set_params(metric=metric)
 
 
 def _adapted(stage: Any, seed: int | None) -> Any:
@@ -61,23 +88,28 @@ class Model(DelegatingClassifier):
     ----------
     classifier : estimator
     editor : estimator with ``fit_resample``, default=None
+        By default there is none, or ``consensus`` if the data has several annotators' answers.
     threshold : str, float or dict, default="own"
         As for :class:`mlx.classifiers.Thresholded`.
     tune : dict of str to list, default=None
         Values to choose among, as in ``{"classifier__k": [5, 10], "editor__remove": [0, 0.1]}``.
         Each inner fold is edited on its own, and validated on rows that were not.
     metric : str, default="accuracy"
-        What tuning and the cuts aim for.
+        What tuning, the cuts and the label sets of ``auto`` aim for.
     folds : int, default=3
         The number of inner folds.
     scale : {"minmax", "standard", "none"}, default=None
         How numeric features are scaled. By default, as each stage says.
     random_state : int or None, default=0
         Seeds the inner folds.
-    keep_rows : bool, default=True
-        False learns only what can be saved with no training row, text or feature vector.
+    keep_rows : bool, default=None
+        True lets ``save`` write the training rows. Otherwise it learns only what can be saved
+        without them. Where that is impossible, as for ``MLkNN``, False refuses to fit, and None
+        fits but refuses to save.
     unknown_as_off : bool, default=False
         Learn unknown label cells as off, where they would be guessed. It serves as a baseline.
+    accept : str or list of str, optional
+        Concerns to let through in a frame or an array, as for :func:`mlx.datasets.load`.
 
     Attributes
     ----------
@@ -86,7 +118,13 @@ class Model(DelegatingClassifier):
     best_params_ : dict
         What ``tune`` chose.
     editor_ : estimator or None
-        The fitted editor.
+        The fitted editor. It is not saved.
+    text_features_ : TextFeatures or None
+        What turns the text into features.
+    description_ : str
+        What :func:`mlx.fit` has fitted, in words.
+    estimate_ : Estimate or None
+        Its cross-validation, with the data frames ``summary`` and ``by_label``, if that was asked.
 
     Examples
     --------
@@ -101,7 +139,7 @@ class Model(DelegatingClassifier):
     rules: ClassVar = {
         **Thresholded.rules,
         "scale": SCALE | UNSET,
-        "keep_rows": BOOLEAN,
+        "keep_rows": BOOLEAN | UNSET,
         "unknown_as_off": BOOLEAN,
     }
 
@@ -114,45 +152,118 @@ class Model(DelegatingClassifier):
     folds: int = 3
     scale: str | None = None
     random_state: int | None = 0
-    keep_rows: bool = True
+    keep_rows: bool | None = None
     unknown_as_off: bool = False
+    accept: Names = ()
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from a ``Dataset``, or from features and labels as any classifier takes them."""
-        with sharing():
-            return self.fit_features(self.learn_features(X, y))
+        """Learn from a ``Dataset``, or from features and labels as any classifier takes them.
 
-    def learn_features(self, X: Any, y: Any = None) -> Dataset:
-        """The first half of ``fit``. Returns the rows with their text turned into features."""
-        self.check_parameters()
+        As in ``mlx fit``, ``auto`` counts a text's characters too, unless the data has its own
+        ``text_features``.
+        """
+        data, classes = self._read(X, y)
+        data = with_located_embedding(data)
+        if data.text and _is_auto(_predictor(self.classifier)):
+            data = with_usual_text_features(data)
+        editor = self.editor
+        if editor is None and data.votes is not None:
+            editor = estimator_class("editor", "consensus")()
+            note("The labels that are learned are the annotators' `consensus`, not their vote.")
+        with sharing():
+            self._fit_stages(self.learn_features(data), editor)
+        self._classes = classes
+        return self
+
+    def fit_as_given(self, data: Dataset) -> Self:
+        """Learn as a study's job does, with no editor or text features but those that are named."""
+        with sharing():
+            return self.fit_features(self.learn_features(data))
+
+    def _read(self, X: Any, y: Any) -> tuple[Dataset, Array]:
         declared = (e.nominal for e in our_estimators(self.classifier) if hasattr(e, "nominal"))
-        data, self._classes = as_dataset(X, y, next(declared, "auto"))
+        nominal = next(declared, "auto")
+        data, classes = as_dataset(X, y, nominal)
+        if isinstance(X, Dataset):
+            return data, classes
+        if not hasattr(X, "columns"):
+            return with_copies(data, self.accept), classes
+        is_declared = not (isinstance(nominal, str) and nominal == "auto")
+        categorical = list(compress(data.feature_names, data.nominal)) if is_declared else []
+        data = settle(data, self.accept, categorical)
+        for message in data.notices:
+            note(message)
+        return data, classes
+
+    def learn_features(self, data: Dataset) -> Dataset:
+        """The first half of ``fit_as_given``. Returns the rows with their text as features."""
+        self.check_parameters()
+        self._start(data)
         if not self.keep_rows:
-            check_needs_no_rows(self.classifier)
-            data = without_rare_categories(data)
-        self._training, self.label_names_ = replace(data, gold=None), data.label_names
-        self._schema = self._training.take(np.arange(0))
-        self._text = None
+            try:
+                check_needs_no_rows(self.classifier)
+                return self._learn_features(without_private_categories(data), keep_rows=False)
+            except NeedsRows as refusal:
+                if self.keep_rows is not None:
+                    raise
+                self._why_rows = str(refusal)
+        return self._learn_features(data, keep_rows=True)
+
+    def _start(self, data: Dataset) -> None:
+        """Forget any earlier fit."""
+        self.label_names_ = data.label_names
+        self._classes = np.array(data.label_names, dtype=object)
+        self.description_ = self._why_rows = self._text_key = ""
+        self.estimate_: Estimate | None = None
+        self.text_features_: TextFeatures | None = None
+        self._row_filter: RowFilter | None = None
+
+    def _learn_features(self, data: Dataset, keep_rows: bool) -> Dataset:
+        self._schema = replace(data, gold=None, votes=None).take(np.arange(0))
+        self._training = replace(data, gold=None, votes=None) if keep_rows else self._schema
+        self._row_filter = None if keep_rows else RowFilter(data)
         if not data.text:
             return data
 
         def learn() -> tuple[TextFeatures, Dataset]:
-            text = TextFeatures(data, self.scale or "minmax", shared_only=not self.keep_rows)
+            text = TextFeatures(data, self.scale or "minmax", shared_only=not keep_rows)
             return text, text.transform(data)
 
         settings = data.text_features, data.embedding, data.embedding_prefix, self.scale
-        self._text_key = fingerprint(data.checksum, *settings, self.keep_rows)
-        self._text, features = shared(learn, "text", self._text_key)
+        self._text_key = fingerprint(data.checksum, *settings, keep_rows)
+        self.text_features_, features = shared(learn, "text", self._text_key)
+        if self._reads_label_texts(features):
+            text = self.text_features_
+            self._text_key = fingerprint(self._text_key, list(data.label_names))
+            self.text_features_, features = shared(
+                lambda: text.with_label_matches(data, features), "matches", self._text_key
+            )
         return replace(data, X=features.X, features=features.features)
 
+    def _reads_label_texts(self, features: Dataset) -> bool:
+        predictor = _predictor(self.classifier)
+        if not isinstance(predictor, Estimator) or (
+            _is_auto(predictor) and not features.multilabel
+        ):
+            return False
+        return predictor.reads_label_texts(len(features.label_names), *features.X.shape)
+
+    @property
+    def _holds_rows(self) -> bool:
+        return len(self._training) > 0
+
     def fit_features(self, data: Dataset) -> Self:
-        """The second half of ``fit``. A study corrupts the rows between the two."""
+        """The second half of ``fit_as_given``. A study corrupts the rows between the two."""
+        return self._fit_stages(data, self.editor)
+
+    def _fit_stages(self, data: Dataset, editor: Any) -> Self:
+        self._editor = editor
         rows = Rows(
             data.X,
             data.Y,
             data.unknown,
             data.splitter,
-            truth=data.gold if abilities_of(self.editor).reads_truth else None,
+            truth=data.gold if abilities_of(editor).reads_truth else None,
             votes=data.votes,
             hierarchy=data.hierarchy,
             unknown_as_off=self.unknown_as_off,
@@ -173,18 +284,20 @@ class Model(DelegatingClassifier):
 
     def _stages(self, data: Dataset, setting: dict[str, Any]) -> Any:
         """The editor and the classifier at this setting, told what the features are."""
-        own = clone(self).set_params(**setting)
+        own = clone(self).set_params(editor=clone(self._editor, safe=False), **setting)
+        if isinstance(self.metric, str):
+            _aim_at(self.metric, own.classifier)
         stages = own.classifier
         if own.editor is not None:
             stages = EditedClassifier(own.editor, own.classifier)
         if data.nominal.any() or data.unknown is not None:
             stages = _adapted(stages, self.random_state)
         supplied: dict[str, Any] = {"nominal": data.nominal}
-        if not self.keep_rows:
+        if not self._holds_rows:
             supplied["keep_rows"] = False
-        if self._text:
+        if self.text_features_:
             # Scaling each word's column would undo its weight.
-            supplied |= {"scale": "none", "feature_groups": self._text.groups}
+            supplied |= {"scale": "none", "feature_groups": self.text_features_.groups}
         elif self.scale:
             supplied["scale"] = self.scale
         return configured(stages, **supplied)
@@ -194,9 +307,9 @@ class Model(DelegatingClassifier):
         if len(settings) == 1:
             return settings[0]
         candidates = [(setting, self._stages(data, setting)) for setting in settings]
-        if repairs_labels(self.editor):
+        if abilities_of(self._editor).repairs_labels:
             if any(name.startswith("editor") for name in settings[0]):
-                raise MlxError(UNTUNABLE.format(type(self.editor).__name__))
+                raise MlxError(UNTUNABLE.format(type(self._editor).__name__))
             rows = edit(candidates[0][1].editor, rows)[0].trusted(rows)
             candidates = [(setting, stages.classifier) for setting, stages in candidates]
         labels = replace(data, Y=rows.y).label_matrix
@@ -218,17 +331,26 @@ class Model(DelegatingClassifier):
             check_is_fitted(self, "classifier_")
         return self._schema
 
-    def _passed_on(self, X: Any) -> Any:
-        rows, text = conformed(X, self.schema), self._text
+    def features(self, X: Any) -> Matrix:
+        """New rows as the classifier takes them, with their text turned into features."""
+        rows, text = conformed(X, self.schema), self.text_features_
         if text is None:
             return rows.X
-        if len(rows) == 1:
+        if not (is_caching() and self._text_key):
             return text.matrix(rows)
         return shared(lambda: text.matrix(rows), "new", self._text_key, rows.checksum)
 
+    def _passed_on(self, X: Any) -> Any:
+        return self.features(X)
+
     def predict_and_score(self, X: Any) -> tuple[Array, Array]:
         """The boolean predictions and the scores, both (rows, ``label_names_``)."""
-        answers, codes = super().predict_and_score(X), np.arange(len(self.label_names_))
+        return self.score_features(self.features(X))
+
+    def score_features(self, features: Matrix) -> tuple[Array, Array]:
+        """The same for a matrix that the method ``features`` has given."""
+        answers = self.classifier_.predict_and_score(features)
+        codes = np.arange(len(self.label_names_))
         predicted, scores = with_all_classes(*answers, self.classifier_.classes_, codes)
         return self._lifted(predicted), self._lifted(scores)
 
@@ -274,45 +396,79 @@ class Model(DelegatingClassifier):
         rows = replace(rows, label_names=self.label_names_)
         return reasons(rows, *self.predict_and_score(rows), lambda r: self.predict_and_score(r)[1])
 
+    def overlap(self, data: Dataset) -> float | None:
+        """About what share of these rows it has learned from: 0 unless that is beyond chance.
+
+        None for a model without rows that an earlier release saved, which cannot tell.
+        """
+        found = self._overlap(data)
+        return None if found is None else found[0]
+
+    def rows_to_leave_out(self, data: Dataset) -> Array | None:
+        """A mask of the rows that it has learned from, if there is any ``overlap``.
+
+        A model without rows cannot tell exactly which. It also marks a random quarter of the
+        others, so those that remain are still a fair sample.
+        """
+        found = self._overlap(data)
+        return None if found is None else found[1]
+
+    def _overlap(self, data: Dataset) -> tuple[float, Array] | None:
+        rows = conformed(data, self.schema)
+        seen = ExactRowFilter(with_copies(self._training)) if self._holds_rows else self._row_filter
+        return None if seen is None else seen.overlap(rows, self.schema)
+
     def to_state(self) -> ModelState:
         """The fitted model as plain parts, which ``from_state`` puts together again."""
-        data = self._training if self.keep_rows else self.schema
-        params = self.get_params(deep=False)
-        kept_apart = {*params, "_training", "_schema", "_classes"}
-        fitted = {name: value for name, value in vars(self).items() if name not in kept_apart}
+        check_is_fitted(self, "classifier_")
+        data, chosen, classifier = self._training, self.best_params_, self.classifier_
+        params = self.get_params(deep=False) | {"keep_rows": self._holds_rows}
         if not isinstance(self.metric, str):
             # Only fitting needs the user's function, so the state does without its code.
-            fitted["classifier_"] = copy(self.classifier_).set_params(metric="accuracy")
+            classifier = copy(classifier).set_params(metric="accuracy")
             params["metric"] = "accuracy"
-        chosen = self.best_params_
-        reads_truth = abilities_of(self.editor).reads_truth
-        if reads_truth and self.keep_rows:
-            # The verified labels are not kept, so a new fit takes the labels that came of them.
-            repaired = fitted["editor_"].trusted(Rows(data.X, data.Y))
+        can = abilities_of(self.editor_)
+        is_informed = can.reads_truth or can.reads_votes
+        if is_informed and self._holds_rows:
+            # Verified labels and votes are not kept, so a new fit takes what came of them.
+            repaired = self.editor_.trusted(Rows(data.X, data.Y))
             data = replace(data, Y=repaired.y, unknown=repaired.unknown)
-        if reads_truth or not self.keep_rows:
-            params["editor"] = fitted["editor_"] = None
+        if is_informed or not self._holds_rows:
+            params["editor"] = None
             chosen = {name: v for name, v in chosen.items() if not name.startswith("editor")}
+        fitted = Fitted(classifier, self.text_features_, self._row_filter)
         return ModelState(params, chosen, data, self._classes, fitted)
 
     @classmethod
     def from_state(cls, state: ModelState) -> Self:
         """The model of ``to_state``. A state that has nothing ``fitted`` is fitted on its rows."""
         model = cls(**state.params)
+        data = state.data
         if state.fitted is None:
-            model.set_params(tune={name: [value] for name, value in state.chosen.items()})
-            model.fit(state.data)
+            model.set_params(tune=grid_of_one(state.chosen, model)).fit_as_given(with_copies(data))
         else:
-            model.__dict__.update(state.fitted)
-            model._training, model._schema = state.data, state.data.take(np.arange(0))
+            model._start(data)
+            model._training, model._schema = data, data.take(np.arange(0))
+            model.classifier_, model.text_features_, model._row_filter = state.fitted
+            model.best_params_, model._tune_seconds = state.chosen, 0.0
+            model.editor_ = None
         model._classes = state.classes
         return model
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a file for ``mlx predict`` and ``load``. With ``keep_rows`` it holds the rows."""
-        check_is_fitted(self, "classifier_")
+        """Write a file for ``mlx predict`` and ``load``. Only with ``keep_rows`` does it hold rows.
+
+        Raises
+        ------
+        MlxError
+            If the model needs ``keep_rows``, or was asked for a precision that it cannot reach.
+        """
+        state = self.to_state()
+        if self._holds_rows and not self.keep_rows:
+            raise MlxError(self._why_rows or "This model was fitted with its rows. Fit it again.")
+        self.classifier_.check_precision()
         own_metric = None if isinstance(self.metric, str) else self.metric.name
-        write_model(self.to_state(), Path(path), own_metric)
+        write_model(state, Path(path), own_metric)
 
     def diagnostics(self) -> dict[str, Any]:
         facts, stage = {"tune_seconds": self._tune_seconds}, self.classifier_

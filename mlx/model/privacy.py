@@ -1,26 +1,25 @@
 """What a model without rows may hold, and what keeps a row's cells out of it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from mlx.base.arrays import is_sparse
+from mlx.base.arrays import Array, is_sparse
 from mlx.datasets import Dataset, Feature
 from mlx.datasets.describe import feature_columns
-from mlx.errors import MlxError
+from mlx.errors import listing, note, option
+from mlx.model.stored import NeedsRows
 from mlx.preprocessing.text import SHARING_TEXTS
 
 _FEW_CATEGORIES = 10
 _UNNAMED = "(rare category "
 _MAIL_ADDRESS = r"(?<![\w.+%'-])[\w.+%'-]++@[\w-]+(?:\.[\w-]+)*"
 _WEB_ADDRESS = r"(?:https?://|www\.)[!-~]+"
-_IP_ADDRESS = r"(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}"
 # Six digits in a row, or seven in groups, with any letters around them, as in an IBAN.
 _LONG_NUMBER = r"(?<![a-z\d])[a-z\d]*?(?:\d(?:[ ()./\xa0-]{0,3}\d){6,}|\d{6,})[a-z\d]*"
-_CONTACT = re.compile(
-    "|".join([_MAIL_ADDRESS, _WEB_ADDRESS, _IP_ADDRESS, _LONG_NUMBER]), re.IGNORECASE
-)
+_CONTACT = re.compile("|".join([_MAIL_ADDRESS, _WEB_ADDRESS, _LONG_NUMBER]), re.IGNORECASE)
 _MAY_HAVE_CONTACT = re.compile(r"[@\d]|://|www\.", re.IGNORECASE)
 # Categories such as 10000-19999, 2019/2020, over 100000 and (0.25-0.333333] name nobody.
 _BOUND = r"\d{1,4}(?:00[01]|999)|\d{1,2}00|(?:19|20)\d\d|\d{1,3}\.\d+|0"
@@ -28,7 +27,7 @@ _BAND = re.compile(rf"[^\d@]*(?:{_BOUND})(?:[^\d@.]+(?:{_BOUND}))?[^\d@]*")
 
 
 def without_contacts(text: str) -> str:
-    """The text less its e-mail, web and IP addresses, and its long numbers."""
+    """The text less its e-mail and web addresses, and its long numbers."""
     return _CONTACT.sub(" ", text) if _MAY_HAVE_CONTACT.search(text) else text
 
 
@@ -37,36 +36,68 @@ def has_contact(text: str) -> bool:
     return without_contacts(text) != text and not _BAND.fullmatch(text)
 
 
-def without_rare_categories(data: Dataset) -> Dataset:
-    """A category of one or two rows may be an address or a remark, so it loses its name.
+def _is_unnamed(category: str) -> bool:
+    return category.startswith(_UNNAMED)
+
+
+def is_same_category(name: str, stored: str) -> bool:
+    """Whether a category may be the one that a model has at its place."""
+    return name == stored or _is_unnamed(stored)
+
+
+def named_codes(X: Array, features: Sequence[Feature]) -> Array:
+    """A copy in which a cell is missing if the features have no name for its category."""
+    X = X.copy()
+    for place, feature in enumerate(features):
+        if feature.categories:
+            named = np.flatnonzero([not _is_unnamed(name) for name in feature.categories])
+            X[~np.isin(X[:, place], named), place] = np.nan
+    return X
+
+
+def _rows_of_each(codes: Array, n_categories: int, copies: Array | None) -> Array:
+    """How many rows have each category. A row and its copies count once."""
+    is_known = ~np.isnan(codes)
+    known = codes[is_known].astype(np.int64)
+    if copies is not None:
+        known = np.unique(copies[is_known] * n_categories + known) % n_categories
+    return np.bincount(known, minlength=n_categories)
+
+
+def without_private_categories(data: Dataset) -> Dataset:
+    """A category loses its name if it is an address or a long number, or has one or two rows.
 
     The others keep their codes. Its cells become missing, since no new row can match them.
     """
     if not any(feature.categories for feature in data.features):
         return data
-    X, features = data.X.copy(), list(data.features)
+    features, with_contacts = list(data.features), []
     for place, (feature, codes) in enumerate(feature_columns(data)):
         if not (names := feature.categories):
             continue
         if len(names) > max(len(data) / 2, _FEW_CATEGORIES):
-            raise MlxError(
+            raise NeedsRows(
                 f"The column {feature.name!r} is read as categories, and has nearly one for each "
-                "row, which a model without rows cannot keep. List it in `text` (--text) or "
-                "`drop` (--drop)."
+                f"row, which a model without rows cannot keep. List it in {option('text')} or "
+                f"{option('drop')}."
             )
-        counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(names))
+        counts = _rows_of_each(codes, len(names), data.splitter.copies)
         # A single character, such as the 1 of a word that few rows have, gives nothing away.
         is_rare = (counts < SHARING_TEXTS) & [len(name) > 1 for name in names]
-        kept = (f"{_UNNAMED}{code})" if is_rare[code] else name for code, name in enumerate(names))
+        is_contact = np.array([has_contact(name) for name in names])
+        if (is_contact & ~is_rare).any():
+            with_contacts.append(repr(feature.name))
+        kept = list(names)
+        for code in np.flatnonzero(is_rare | is_contact):
+            kept[code] = f"{_UNNAMED}{code})"
         features[place] = Feature(feature.name, tuple(kept))
-        if not is_sparse(X):
-            X[np.isin(codes, np.flatnonzero(is_rare)), place] = np.nan
+    if with_contacts:
+        note(
+            f"The addresses and long numbers in {listing(with_contacts)} count as missing, so that "
+            f"the model holds none. {option('keep_rows', True)} learns from them."
+        )
+    X = data.X if is_sparse(data.X) else named_codes(data.X, features)
     return replace(data, X=X, features=tuple(features))
-
-
-def is_same_category(name: str, stored: str) -> bool:
-    """Whether a category may be the one that a model has at its place."""
-    return name == stored or stored.startswith(_UNNAMED)
 
 
 def what_it_holds(data: Dataset, keep_rows: bool) -> str:
@@ -78,7 +109,7 @@ def what_it_holds(data: Dataset, keep_rows: bool) -> str:
         also = f", and {more[data.splitter.kind]}" if data.splitter.kind in more else ""
         return (
             f"The file holds the {', '.join(held)} and labels of the training rows{also}, but no "
-            "dropped column. Share it only with those who may see that data, or use --no-rows."
+            "dropped column. Share it only with those who may see that data."
         )
     held = ["the names of the columns and labels", "how often labels occur together"]
     if data.text and data.text_features:
@@ -87,4 +118,6 @@ def what_it_holds(data: Dataset, keep_rows: bool) -> str:
         held.append(f"the categories that {SHARING_TEXTS} rows or more share")
     if not data.nominal.all():
         held.append("the range and quantiles of each numeric feature")
+    if data.embedding or (data.features and not data.text):
+        held.append("at most the means of three similar rows")
     return f"The file holds no training row. It has {'; '.join(held)}; and the fitted weights."

@@ -41,6 +41,25 @@ def recipe_of(value: Any) -> Any:
     return {_CLASS: type(value), "params": recipe_of(params)}
 
 
+def _is_regression(cls: type) -> bool:
+    return cls.__name__ == "LogisticRegression" and cls.__module__.startswith("sklearn.")
+
+
+def grid_of_one(chosen: dict[str, Any], estimator: Any) -> dict[str, list[Any]]:
+    """What tuning chose for the parts of an estimator, as a grid that the installed ones take."""
+    parts = estimator.get_params()
+    grid = {}
+    for path, value in chosen.items():
+        owner, _, name = path.rpartition("__")
+        setting = {name: value}
+        if _is_regression(type(parts.get(owner))):
+            from mlx.classifiers.regression import as_installed
+
+            setting = as_installed(setting)
+        grid |= {path.removesuffix(name) + key: [value] for key, value in setting.items()}
+    return grid
+
+
 def built(recipe: Any) -> Any:
     """The reverse of ``recipe_of``."""
     if _is_estimator(recipe):
@@ -50,11 +69,18 @@ def built(recipe: Any) -> Any:
         cls, params = recipe[_CLASS], recipe["params"]
     else:
         return _each(built, recipe)
+    params = {
+        name: value
+        for name, value in params.items()
+        if not (name.startswith("_") or (isinstance(value, str) and value in _PLACEHOLDERS))
+    }
+    if _is_regression(cls):
+        from mlx.classifiers.regression import as_installed
+
+        params = as_installed(params)
     known = inspect.signature(cls).parameters
     kept = {}
     for name, value in params.items():
-        if name.startswith("_") or (isinstance(value, str) and value in _PLACEHOLDERS):
-            continue
         if name in known or takes_any_keyword(cls):
             kept[name] = built(value)
         else:

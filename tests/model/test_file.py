@@ -22,7 +22,7 @@ from mlx.datasets import load
 from mlx.errors import MlxError
 from mlx.model import Model
 from mlx.model import load as load_model
-from mlx.model.codec import Decoder, Encoder
+from mlx.model.codec import Decoder, Encoder, Outdated
 from mlx.model.methods import METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -42,10 +42,12 @@ for path in home.glob("*.mlx"):
 
 def every_model():
     for name in METHODS["classifier"].keys() - {"sklearn"}:
-        yield name, Model(estimator_class("classifier", name)())
-    for name in METHODS["editor"].keys() - {"sklearn"}:
-        yield f"edited-{name}", Model(MLkNN(), estimator_class("editor", name)(), "per-label")
-    yield "sklearn", Model(ScikitClassifier(LinearSVC()), tune={"classifier__estimator__C": [1, 9]})
+        yield name, Model(estimator_class("classifier", name)(), keep_rows=True)
+    for name in METHODS["editor"].keys() - {"sklearn", "consensus"}:
+        editor = estimator_class("editor", name)()
+        yield f"edited-{name}", Model(MLkNN(), editor, "per-label", keep_rows=True)
+    grid = {"classifier__estimator__C": [1, 9]}
+    yield "sklearn", Model(ScikitClassifier(LinearSVC()), tune=grid, keep_rows=True)
 
 
 def test_every_method_predicts_the_same_from_its_file_in_a_new_process(tmp_path):
@@ -64,7 +66,9 @@ def test_every_method_predicts_the_same_from_its_file_in_a_new_process(tmp_path)
 @pytest.fixture(scope="module")
 def content(tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "m.mlx"
-    Model(MLkNN(), threshold="tuned", tune={"classifier__k": [3, 9]}).fit(SMALL).save(path)
+    Model(MLkNN(), threshold="tuned", tune={"classifier__k": [3, 9]}, keep_rows=True).fit(
+        SMALL
+    ).save(path)
     return path.read_bytes()
 
 
@@ -86,7 +90,7 @@ def repacked(content, path, member, change):
             held = old.read(name)
             new.writestr(name, json.dumps(change(json.loads(held))) if name == member else held)
     digest = hashlib.sha256(stream.getvalue()).hexdigest()
-    path.write_bytes(f"mlx model 2\n{digest}\n".encode() + stream.getvalue())
+    path.write_bytes(f"mlx model 3\n{digest}\n".encode() + stream.getvalue())
     return path
 
 
@@ -95,8 +99,6 @@ def repacked(content, path, member, change):
     [
         ["os", "mkdir"],
         ["numpy", "savetxt"],
-        ["mlx.runtime.files", "Path"],
-        ["mlx.model.model", "Path"],
     ],
 )
 def test_a_file_cannot_name_code_to_run(content, tmp_path, named):
@@ -104,6 +106,12 @@ def test_a_file_cannot_name_code_to_run(content, tmp_path, named):
     with pytest.raises(MlxError, match=f"it names {'.'.join(named)}"):
         load_model(repacked(content, tmp_path / "m.mlx", "state.json", lambda _: call))
     assert not (tmp_path / "made").exists()
+
+
+@pytest.mark.parametrize("module", ["mlx.runtime.files", "mlx.model.model"])
+def test_only_the_classes_of_the_table_are_ours(module):
+    with pytest.raises(Outdated, match="has no 'Path'"):
+        Decoder([], trusted=False).decode({"named": [module, "Path"]})
 
 
 plain = st.recursive(
@@ -159,7 +167,7 @@ def test_ones_own_class_travels_in_the_file_and_runs_only_with_leave(study, mlx,
     )
     GARDENS.frame().to_csv("new.csv", index=False)
     assert mlx("predict", study.config, "new.csv", "-o", "direct.csv").exit_code == 0
-    assert mlx("fit", study.config, "-o", "m.mlx").exit_code == 0
+    assert mlx("fit", study.config, "--keep-rows", "-o", "m.mlx").exit_code == 0
     for name in ("helper.py", "mine.py", "ran"):
         Path(name).unlink()
     assert "--trust-code" in mlx("predict", "m.mlx", "new.csv", "-o", "p.csv").stderr
@@ -175,7 +183,7 @@ def test_ones_own_class_travels_in_the_file_and_runs_only_with_leave(study, mlx,
 def test_a_released_model_still_labels_rows(saved, mlx, tmp_path):
     """Never regenerate these files. new.csv holds the right labels beside each row."""
     new = shutil.copy(saved.with_name("new.csv"), tmp_path)
-    assert mlx("fit", saved, "-o", tmp_path / "m.mlx").exit_code == 0
+    assert mlx("fit", saved, "--keep-rows", "-o", tmp_path / "m.mlx").exit_code == 0
     assert mlx("predict", tmp_path / "m.mlx", new, "-o", tmp_path / "p.csv").exit_code == 0
     expected = pd.read_csv(new, sep=";")["tags"].str.replace("|", ";")
     assert pd.read_csv(tmp_path / "p.csv")["predicted"].tolist() == expected.tolist()

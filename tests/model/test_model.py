@@ -30,8 +30,8 @@ def test_a_dataset_a_frame_and_an_array_give_the_stages_own_answers():
 def test_a_dataset_with_other_category_codes_is_read_by_its_names():
     colours = ["red", "green", "blue"] * 10
     old = pd.DataFrame({"colour": colours, "fruit": [c + " fruit" for c in colours]})
-    model = Model(MLkNN(k=3)).fit(load(old, target="fruit"))
-    new = load(old[old["colour"] != "blue"][::-1], target="fruit")
+    model = Model(MLkNN(k=3)).fit(load(old, target="fruit", accept="label-copy"))
+    new = load(old[old["colour"] != "blue"][::-1], target="fruit", accept="label-copy")
     assert new.features != model.schema.features
     assert model.predict(new)[:2].tolist() == ["green fruit", "red fruit"]
 

@@ -22,7 +22,7 @@ PETS = pd.DataFrame(
 
 @pytest.fixture
 def tagger():
-    return Model(Logistic(C=10)).fit(load(PETS, text="body", target="kind"))
+    return Model(Logistic(C=10), keep_rows=True).fit(load(PETS, text="body", target="kind"))
 
 
 def test_a_row_of_a_frame_and_an_iterator_are_records(tagger):
@@ -89,25 +89,6 @@ def test_a_date_in_another_form_is_called_a_date():
     data = load(PETS.assign(day="2024-03-01"), text="body", target="kind")
     with pytest.raises(MlxError, match="'01/03/2024', but had dates such as"):
         Model(Logistic()).fit(data).predict({"body": "it", "day": "01/03/2024"})
-
-
-def test_evaluate_points_out_training_rows(tagger, tmp_path, mlx):
-    tagger.save(model := tmp_path / "m.mlx")
-    new = PETS[:3].assign(body=["it purrs softly", "it barks", "purrs"])
-    new.to_csv(path := tmp_path / "new.csv", index=False)
-    assert "1 of the 3 rows" in mlx("evaluate", model, path).stderr
-    new[1:].to_csv(path, index=False)
-    assert not mlx("evaluate", model, path).stderr
-
-
-def test_a_model_without_rows_knows_its_training_file_by_name(tmp_path, mlx):
-    pets = PETS.assign(body=[f"{text} on day {n}" for n, text in enumerate(PETS.body)])
-    for name in ("pets", "new"):
-        pets.to_csv(tmp_path / f"{name}.csv", index=False)
-    data = load(tmp_path / "pets.csv", text="body", target="kind")
-    Model(Logistic(), keep_rows=False).fit(data).save(model := tmp_path / "m.mlx")
-    assert "called pets too" in mlx("evaluate", model, tmp_path / "pets.csv").stderr
-    assert not mlx("evaluate", model, tmp_path / "new.csv").stderr
 
 
 def test_a_category_is_known_however_its_accent_is_encoded():

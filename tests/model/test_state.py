@@ -47,7 +47,7 @@ def write_members(path, content):
         for name, member in content.items():
             archive.writestr(name, member)
     digest = hashlib.sha256(stream.getvalue()).hexdigest()
-    path.write_bytes(f"mlx model 2\n{digest}\n".encode() + stream.getvalue())
+    path.write_bytes(f"mlx model 3\n{digest}\n".encode() + stream.getvalue())
 
 
 def install(monkeypatch, *libraries):
@@ -73,7 +73,7 @@ def test_every_classifier_outlasts_new_libraries(name, tmp_path, monkeypatch):
         model = Model(classifier(name), KNNEditor(), "tuned", keep_rows=False).fit(OLD)
     except MlxError as error:
         assert f"{name} cannot be saved without rows, since" in str(error)
-        model = Model(classifier(name), KNNEditor(), "tuned").fit(OLD)
+        model = Model(classifier(name), KNNEditor(), "tuned", keep_rows=True).fit(OLD)
     model.save(tmp_path / "m.mlx")
     install(monkeypatch, "scipy", "numba")
     if name not in HOLD_OBJECTS_OF_SCIKIT_LEARN:
@@ -93,7 +93,6 @@ def test_every_classifier_outlasts_new_libraries(name, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["auto", "label-tree", "ml-knn", "naive-bayes", "chain", "svm"])
 def test_a_single_row_gets_the_scores_that_it_has_among_others(name):
-    """One row takes quicker steps than several."""
     frame = OLD.frame().assign(body=["late bill", "printer jam now", "now"] * 17 + ["jam", "bill"])
     frame[["a", "b", "c"]] = OLD.Y[:, :3]
     data = load(frame, text="body", labels="last:3", text_features=["words", "chars"])
@@ -109,7 +108,8 @@ def test_a_single_row_gets_the_scores_that_it_has_among_others(name):
 
 def test_a_raised_state_version_or_another_scikit_learn_means_a_new_fit(tmp_path, monkeypatch):
     pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=3))
-    ours, theirs = Model(MLkNN()).fit(OLD), Model(ScikitClassifier(pipeline)).fit(OLD)
+    ours = Model(MLkNN(), keep_rows=True).fit(OLD)
+    theirs = Model(ScikitClassifier(pipeline), keep_rows=True).fit(OLD)
     ours.save(tmp_path / "ours.mlx")
     theirs.save(tmp_path / "theirs.mlx")
     monkeypatch.setattr(MLkNN, "state_version", 2, raising=False)
@@ -122,7 +122,7 @@ def test_a_raised_state_version_or_another_scikit_learn_means_a_new_fit(tmp_path
 
 def test_a_reviewed_model_is_fitted_again_on_its_corrected_labels(tmp_path, monkeypatch):
     data = replace(OLD, Y=OLD.Y[::-1], gold=OLD.Y)
-    model = Model(MLkNN(), ReviewEditor(share=1.0)).fit(data)
+    model = Model(MLkNN(), ReviewEditor(share=1.0), keep_rows=True).fit(data)
     model.save(tmp_path / "m.mlx")
     monkeypatch.setattr(MLkNN, "state_version", 2, raising=False)
     expected = Model(MLkNN()).fit(OLD).predict_proba(NEW)
@@ -147,7 +147,7 @@ def test_without_rows_no_text_and_no_rare_word_is_kept(tmp_path):
     assert not any(secret in content for secret in (b"printer jam", b"zyx12q", b"onym"))
     assert load_model(tmp_path / "m.mlx").predict({"body": "late bill"}).tolist() == [[1, 0]]
     with pytest.raises(MlxError, match="'body' is read as categories"):
-        Model(Logistic(), keep_rows=False).fit(load(frame, tags="tags"))
+        Model(Logistic(), keep_rows=False).fit(load(frame, tags="tags", nominal="body"))
 
 
 def test_a_plain_forest_answers_as_its_trees_do():
@@ -184,7 +184,7 @@ def test_the_times_and_groups_of_a_study_are_not_in_the_file(study, mlx):
 )
 def test_a_file_beyond_the_limits_is_refused(tmp_path, monkeypatch, member, content, message):
     monkeypatch.setattr(limits, "MODEL_BYTES", 1_000_000)
-    Model(MLkNN()).fit(OLD).save(path := tmp_path / "m.mlx")
+    Model(MLkNN(), keep_rows=True).fit(OLD).save(path := tmp_path / "m.mlx")
     write_members(path, members(path) | {member: content})
     with pytest.raises(MlxError, match=message):
         load_model(path)
@@ -194,12 +194,14 @@ def test_a_model_that_would_pack_too_well_still_opens(tmp_path, monkeypatch):
     for name in ("MODEL_BYTES", "MODEL_JSON_BYTES"):
         monkeypatch.setattr(limits, name, 0)
     monkeypatch.setattr(limits, "MODEL_GROWTH", 1)
-    Model(MLkNN()).fit(OLD).save(tmp_path / "m.mlx")
+    Model(MLkNN(), keep_rows=True).fit(OLD).save(tmp_path / "m.mlx")
     assert loaded_without_a_fit(tmp_path / "m.mlx").label_names_ == OLD.label_names
 
 
 def test_a_class_that_scikit_learn_has_dropped_is_named(tmp_path, monkeypatch):
-    Model(ScikitClassifier(LogisticRegression())).fit(OLD).save(path := tmp_path / "m.mlx")
+    Model(ScikitClassifier(LogisticRegression()), keep_rows=True).fit(OLD).save(
+        path := tmp_path / "m.mlx"
+    )
     content = members(path)
     recipe = json.dumps(json.loads(content["recipe.json"])).replace("LogisticRegression", "Gone")
     write_members(path, content | {"recipe.json": recipe})
@@ -209,7 +211,12 @@ def test_a_class_that_scikit_learn_has_dropped_is_named(tmp_path, monkeypatch):
 
 def test_a_text_column_without_words_is_left_out():
     frame = pd.DataFrame({"body": ["jam", "bill"] * 9, "note": ["!"] + [""] * 17})
-    data = load(frame.assign(kind=frame["body"]), text=["body", "note"], target="kind")
+    data = load(
+        frame.assign(kind=frame["body"]),
+        text=["body", "note"],
+        target="kind",
+        accept="unspaced-text",
+    )
     with pytest.warns(MlxWarning, match="'note' holds no words .* It is left out"):
         model = Model(Logistic()).fit(data)
     assert model.predict({"body": "jam", "note": "what"}).tolist() == ["jam"]

@@ -1,10 +1,9 @@
 """The classifier that needs no tuning."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -76,7 +75,7 @@ class AutoClassifier(ProbabilityClassifier):
     1.0
     """
 
-    revision = 1
+    revision = 2
     takes_sparse_labels: ClassVar = True
     rules: ClassVar = {
         "metric": METRIC_NAME,
@@ -91,6 +90,9 @@ class AutoClassifier(ProbabilityClassifier):
     nominal: Any = "auto"
     random_state: int | None = 0
     keep_rows: bool = True
+
+    def reads_label_texts(self, n_labels: int, n_rows: int, n_features: int) -> bool:
+        return are_many(n_labels, n_rows, n_features)
 
     def _fit(self, rows: Rows) -> None:
         if len(rows) < 2:
@@ -151,12 +153,6 @@ class AutoClassifier(ProbabilityClassifier):
         if self._targets.multilabel:
             return self._decision.apply(chances), chances
         return top_label(chances, self._targets.frequency), chances
-
-    def without_rows(self) -> Self:
-        """A copy that predicts alike, without the training rows' scores."""
-        bare = copy(self)
-        bare._held_out = np.empty(0, np.float32)  # noqa: SLF001
-        return bare
 
     def free_scores(self) -> Array | None:
         return None if self._tree else self._held_out

@@ -105,10 +105,10 @@ class Transformation(ProbabilityClassifier):
         base = base_or_default(self.estimator)
         self._space: Space | None = None
         if self._codes_once and type(base) is Logistic:
-            from mlx.classifiers.transformations.centred import CentredRegression
+            from mlx.classifiers.regression import CentredRegression, regression_params
 
             base.check_parameters()
-            regression = CentredRegression(C=base.C, max_iter=base.max_iter)
+            regression = CentredRegression(**regression_params(base.C, base.max_iter))
             base, table = regression, self._learn_coding(table, base.scale, regression)
         elif not isinstance(base, Estimator):
             if self._codes_once and coding_for(base, "auto", table)[1] == "one-hot":

@@ -82,7 +82,6 @@ class LabelPowerset(Transformation):
     """
 
     _codes_once = True
-    added_parameters = ("max_subsets",)
     rules: ClassVar = {"min_count": COUNT, "max_subsets": COUNT | UNSET, "random_state": SEED}
 
     min_count: int = 1

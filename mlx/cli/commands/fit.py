@@ -1,22 +1,18 @@
 """``mlx fit``."""
 
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
 from mlx.cli.data_options import data_options
-from mlx.cli.options import (
-    check_output,
-    is_config,
-    is_model,
-    pop_choice,
-    refuse_options,
-    winner_options,
-)
-from mlx.cli.progress import stopping_on_interrupt
+from mlx.cli.options import pop_choice, winner_options
+from mlx.cli.progress import stopping_on_interrupt, working
 from mlx.cli.terminal import notice, plain
 from mlx.errors import MlxError
+from mlx.runtime.file_kinds import is_config
+from mlx.runtime.files import check_outputs
 
 
 @click.command()
@@ -29,7 +25,10 @@ from mlx.errors import MlxError
     metavar="SHARE",
     help="Predict only as many tags as keeps this share of them right, such as 0.9.",
 )
-@click.option("--no-rows", is_flag=True, help="Save no training row, text or feature vector.")
+@click.option(
+    "--keep-rows/--no-rows",
+    help="Save the training rows too, which some methods need. By default none is saved.",
+)
 @click.option("--no-estimate", is_flag=True, help="Skip the cross-validation.")
 @winner_options
 @data_options
@@ -38,7 +37,7 @@ def command(
     output: Path,
     metric: str | None,
     precision: float | None,
-    no_rows: bool,
+    keep_rows: bool,
     no_estimate: bool,
     force: bool,
     trust_code: bool,
@@ -53,35 +52,38 @@ def command(
     """
     if output.suffix.lower() != ".mlx":
         raise MlxError(f"A model's file ends in .mlx, so {output} should too.")
-    choice = pop_choice(options)
-    changes: dict[str, Any] = {"keep_rows": False} if no_rows else {}
-    if precision is not None:
-        if not 0 < precision < 1:
-            raise MlxError(f"--precision is a share above 0 and below 1, as 0.9; got {precision}.")
-        refuse_options({"metric": metric}, "and --precision both choose the tags. Give only one.")
-        changes["threshold"] = {"precision": precision}
+    choice: dict[str, Any] = pop_choice(options)
     with stopping_on_interrupt(has_jobs=is_config(source)):
-        from mlx.cli.fitting import fit_again, fit_auto, fit_winner, list_contenders
-        from mlx.experiment.plan import open_study
+        from mlx.api.fit import files_read_by_fit, fit
+        from mlx.cli.quality import print_estimate, print_precision
         from mlx.model.privacy import what_it_holds
 
-        check_output(output, [source], force)
+        check_outputs([output], files_read_by_fit(source, **options), force)
+        progress = None
         if is_config(source):
-            refuse_options(options, "describes a data file. With a config, put it in the config.")
-            refuse_options({"metric": metric}, "is the config's `tuning: {metric: NAME}`.")
-            study = open_study(source)
-            model = fit_winner(study, list_contenders(study, choice), out, workers, **changes)
-        elif is_model(source):
-            refuse_options(choice | options | {"metric": metric}, "cannot change a saved model.")
-            model = fit_again(source, trust_code, changes)
-        else:
-            refuse_options(choice, "chooses within a config. `mlx init --from DATA` writes one.")
-            model = fit_auto(source, options, metric or "accuracy", changes, not no_estimate)
+            from mlx.cli.studies import TerminalProgress
+
+            progress = TerminalProgress()
+        with nullcontext() if progress else working("fitting"):
+            model = fit(
+                source,
+                metric=metric,
+                precision=precision,
+                keep_rows=keep_rows,
+                estimate=not no_estimate,
+                out=out,
+                jobs=workers,
+                trust_code=trust_code,
+                progress=progress,
+                **choice,
+                **options,
+            )
         model.save(output)
-    if reached := model.classifier_.reached_:
-        click.echo(
-            f"Out of sample, {reached['precision']:.1%} of the predicted tags are right, which "
-            f"leaves a recall of {reached['recall']:.1%}."
-        )
+    if model.estimate_:
+        print_estimate(model.estimate_)
+    if model.description_:
+        click.echo(plain(model.description_))
+    if model.classifier_.reached_:
+        print_precision(model.classifier_.reached_)
     click.echo(plain(f"Wrote {output} ({max(output.stat().st_size / 1e6, 0.1):,.1f} MB)."))
-    notice(what_it_holds(model.schema, model.keep_rows))
+    notice(what_it_holds(model.schema, keep_rows))
