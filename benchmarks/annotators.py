@@ -24,6 +24,7 @@ from mlx.base.rows import Rows
 from mlx.base.targets import top_label
 from mlx.base.votes import Votes
 from mlx.classifiers import AutoClassifier
+from mlx.classifiers.decision import BestExpectedSet
 from mlx.config.methods import build_editor
 from mlx.datasets import load
 from mlx.editing import ConsensusEditor
@@ -87,10 +88,13 @@ def prior(data):
 
 
 def vote_with_prior(data):
+    """The simplest strong rival. Its tags are chosen by the same rule as ours."""
     votes = data.votes
     shares = votes.counts + PRIOR_VOTES * prior(data)
     shares /= votes.answers_per_row[:, None] + PRIOR_VOTES
-    return shares >= 0.5 if data.multilabel else top_label(shares, votes.shares.mean(axis=0))
+    if data.multilabel:
+        return BestExpectedSet("accuracy", votes.labels).apply(shares)
+    return top_label(shares, votes.shares.mean(axis=0))
 
 
 def crowd_kit(name, data):
