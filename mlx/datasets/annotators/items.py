@@ -9,7 +9,7 @@ import pandas as pd
 
 from mlx.base.arrays import Array
 from mlx.datasets.annotators.exports import parallel_columns
-from mlx.datasets.annotators.layouts import has_row_for_each_answer
+from mlx.datasets.annotators.layouts import has_row_for_each_answer, holds_several_answers
 from mlx.datasets.annotators.read import differs
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.formats.table import Table
@@ -23,10 +23,7 @@ _LARGEST_EXACT = 2**53
 
 def has_several_answers(loaded: Loaded) -> bool:
     """Whether the file's rows are not simply items with one answer each, to be edited in place."""
-    if loaded.dataset.votes is None:
-        return False
-    options = loaded.options
-    return options.item is not None or not has_row_for_each_answer(loaded.whole, options)
+    return loaded.dataset.votes is not None and holds_several_answers(loaded.whole, loaded.options)
 
 
 def item_frame(loaded: Loaded, Y: Array, frame: pd.DataFrame | None = None) -> pd.DataFrame:

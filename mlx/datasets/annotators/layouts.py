@@ -70,6 +70,11 @@ def has_row_for_each_answer(table: Table, options: Options) -> bool:
     return name != BY_COLUMNS and table.position(name) is not None and not is_flat_export
 
 
+def holds_several_answers(table: Table, options: Options) -> bool:
+    """Whether an item may have several answers, as it may not with one a row and no ``item``."""
+    return options.item is not None or not has_row_for_each_answer(table, options)
+
+
 def answer_columns(table: Table, options: Options) -> list[int]:
     """The columns that ``target`` or ``tags`` names, in a file with a row for each item."""
     key = "tags" if options.target is None else "target"

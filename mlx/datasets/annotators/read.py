@@ -11,11 +11,13 @@ from mlx.datasets.annotators.layouts import (
     answer_columns,
     answer_rows,
     has_row_for_each_answer,
+    holds_several_answers,
 )
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.columns.hierarchy import assemble_with_hierarchy
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import quoted
+from mlx.datasets.notation import Notation
 from mlx.datasets.options import Options, as_names
 from mlx.datasets.tags.layouts import first_rows_of_items
 from mlx.errors import MlxError, listing, option
@@ -153,17 +155,25 @@ def _as_items(
     table = whole if len(sources) == len(whole) else whole.take(sources)
     vote = votes.majority(data.multilabel)
     Y = vote.astype(data.Y.dtype) if data.multilabel else vote.argmax(axis=1)
-    set_aside = {*as_names(options.drop), *as_names(options.item), *data.text}
+    items = replace(data.take(firsts), Y=Y, votes=votes, unknown=None, n_train=table.n_train)
     if not has_row_for_each_answer(whole, options):
         roles = roles._replace(columns=answer_columns(whole, options))
-        set_aside -= set(whole.names(roles.columns))
-    elif options.item is None:
-        set_aside.add(str(options.annotator))
-    items = data.take(firsts)
-    # What belongs to one answer must not pass for the item's, nor reach a saved model.
-    of_answers = set(as_names(loaded.options.drop)) - set_aside
-    aside = {name: cells for name, cells in items.aside.items() if name not in of_answers}
-    items = replace(items, Y=Y, votes=votes, unknown=None, aside=aside, n_train=table.n_train)
+    if holds_several_answers(whole, options):
+        # What belongs to one answer must not pass for the item's, nor reach a saved model.
+        of_answers = set(as_names(loaded.options.drop))
+        of_answers -= {*as_names(options.drop), *as_names(options.item)}
+        of_answers |= {str(options.annotator), *whole.names(roles.columns)}
+        aside = {name: cells for name, cells in items.aside.items() if name not in of_answers}
+        items = replace(items, aside=aside, notation=_with_layout(data.notation, whole, options))
     tagged = labels.tagged.take(firsts) if labels.tagged else None
     labels = labels._replace(Y=Y, unknown=None, tagged=tagged)
     return Loaded(items, table, roles, options, labels, whole, sources)
+
+
+def _with_layout(notation: Notation, whole: Table, options: Options) -> Notation:
+    """With the options that it takes to read another file of answers like this one."""
+    keys = ["annotator", "item", "question"]
+    if not has_row_for_each_answer(whole, options):
+        keys += ["target", "tags"]
+    layout = {key: value for key, value in options.given.items() if key in keys}
+    return replace(notation, label_options={**notation.label_options, **layout})
