@@ -10,12 +10,14 @@ from mlx.datasets.columns.label_columns import TICKS, truth_of
 from mlx.datasets.columns.label_names import as_number
 from mlx.datasets.formats.table import NewCells
 from mlx.datasets.formats.words import quoted
-from mlx.datasets.states import CellState
+from mlx.datasets.states import CellState, TagCell
 from mlx.datasets.tags import layouts
 from mlx.datasets.tags.annotations import UnclearCell
+from mlx.datasets.tags.ticks import NO_TAGS, OptionColumns
 from mlx.errors import MlxError
 
 _OPPOSITE = {"true": "false", "yes": "no", "y": "n", "t": "f"}
+_OPPOSITE |= {"checked": "unchecked", "selected": "not selected"}
 _OPPOSITE |= {off: on for on, off in _OPPOSITE.items()}
 
 
@@ -96,12 +98,16 @@ class _TagWriter:
         self.loaded, self.tagged, table = loaded, loaded.labels.tagged, loaded.whole
         columns = loaded.roles.columns
         self.old = {n: table.cells[n] if table.cells else table.text(n) for n in columns}
+        syntaxes = self.tagged.syntaxes or {columns[0]: self.tagged.syntax}
+        self.syntaxes = {index: syntax.for_writing() for index, syntax in syntaxes.items()}
+        self.spellings = loaded.options.spellings
+        self.homes = {self.spellings.get(tag, tag): n for tag, n in self.tagged.homes.items()}
         self.known_tags = set(loaded.labels.spelt)
         self.first_rows = layouts.first_rows_of_items(table, loaded.options)
         self.is_yes_or_no = layouts.asks_yes_or_no(table, columns[0])
         # Where a blank would be unknown, an empty list says that the row has no tag.
         has_meaning = loaded.options.blank_labels in ("unlabelled", "unknown")
-        self.no_tags = "[]" if has_meaning or table.cells is None else ""
+        self.no_tags = NO_TAGS if has_meaning or table.cells is None else ""
 
     def _as_label(self, tag: str) -> str:
         """A cell may have 3.0 for the label 3."""
@@ -112,7 +118,7 @@ class _TagWriter:
         """The cells that give a row these labels. Tags too rare to count as labels stay."""
         if self.is_yes_or_no:
             raise UnclearCell("it holds an answer about one tag.")
-        spelt, syntax = self.loaded.labels.spelt, self.tagged.syntax
+        spelt = self.loaded.labels.spelt
         wanted = [spelt[n] for n in labels]
         changed = [spelt[n] for n in differs]
         cell = self.tagged.cells[self.tagged.codes[row]]
@@ -125,18 +131,60 @@ class _TagWriter:
             raise UnclearCell("a list of tags cannot say that the other labels are still unknown.")
         first = int(self.loaded.rows[row])
         rows = np.flatnonzero(self.first_rows == first) if self.loaded.options.item else [first]
-        places = [(int(n), index) for n in rows for index in self.old]
-        if len(places) == 1 and not self.loaded.options.item:
-            [index] = self.old
-            text = syntax.write(tags, self.old[index][first], changed)
-            return {first: {index: text or self.no_tags}}
+        if ticks := self.tagged.ticks:
+            return {int(n): self._ticks(ticks, n, tags, changed, cell) for n in rows}
+        if self.loaded.options.item or (len(self.old) > 1 and not self.homes):
+            return self._one_by_one(tags, [(int(n), index) for n in rows for index in self.old])
+        if len(self.old) > 1:
+            return {first: self._in_own_columns(first, tags, changed)}
+        [index] = self.old
+        return {first: {index: self._list(first, index, tags, changed) or self.no_tags}}
+
+    def _list(self, row: int, index: int, tags: list[str], changed: list[str]) -> str:
+        """A cell with these tags, of which those that it has already keep their spelling."""
+        syntax, old = self.syntaxes[index], self.old[index][row]
+        written = syntax.read(old).states if self.spellings and old else ()
+        as_written = {self.spellings.get(tag, tag): tag for tag in written}
+        tags = [as_written.get(tag, tag) for tag in tags]
+        return syntax.write(tags, old, [as_written.get(tag, tag) for tag in changed])
+
+    def _in_own_columns(self, row: int, tags: list[str], changed: list[str]) -> dict[int, str]:
+        """Each tag goes where the other rows have it, as a theme and a sub-theme do."""
+        if homeless := [tag for tag in changed if tag not in self.homes and tag in tags]:
+            raise UnclearCell(f"no column has the tag {quoted(homeless[0])}.")
+        cells = {}
+        for index in sorted({self.homes[tag] for tag in changed if tag in self.homes}):
+            own_tags = [tag for tag in tags if self.homes.get(tag) == index]
+            own_changes = [tag for tag in changed if self.homes.get(tag) == index]
+            cells[index] = self._list(row, index, own_tags, own_changes)
+        if cells and not tags:
+            cells[min(cells)] = cells[min(cells)] or self.no_tags
+        return cells
+
+    def _ticks(
+        self, ticks: OptionColumns, row: int, tags: list[str], changed: list[str], old: TagCell
+    ) -> dict[int, str]:
+        """Each option's column gets its name, or the word for not ticked."""
+        had_no_answer = old.others == CellState.BLANK and not old.states
+        cells = self._in_own_columns(row, tags, changed)
+        ticked = {self.homes.get(tag) for tag in tags}
+        for index, word in ticks.option_of.items():
+            if index in cells or had_no_answer or self.loaded.options.item:
+                cells[index] = word if index in ticked else ticks.unticked
+        if cells and not tags and not ticks.unticked:
+            cells[min(cells)] = self.no_tags
+        return cells
+
+    def _one_by_one(self, tags: list[str], places: list[tuple[int, int]]) -> NewCells:
+        """One tag for each of these places, which are rows and columns."""
+        syntax = self.syntaxes[places[0][1]]
         if syntax.reader.has_annotators or len(tags) > len(places):
             noun = "rows" if self.loaded.options.item else "columns"
             raise UnclearCell(f"its {len(places)} {noun} cannot take these {len(tags)} tags.")
         changes: NewCells = {}
         for place, (n, index) in enumerate(places):
             if place < len(tags):
-                text = syntax.write([tags[place]], self.old[index][n], spelt)
+                text = syntax.write([tags[place]], self.old[index][n], self.loaded.labels.spelt)
             else:
                 text = "" if place else self.no_tags
             changes.setdefault(n, {})[index] = text

@@ -9,6 +9,7 @@ import numpy as np
 from mlx.base.arrays import Array
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import GAP_WORDS
+from mlx.errors import option
 
 
 class CellState(IntEnum):
@@ -45,10 +46,14 @@ _STATE_OF = dict.fromkeys(("", "?", *GAP_WORDS), CellState.BLANK) | {
     "false": CellState.OFF,
     "-1": CellState.MINUS,
 }
-MIXED_SIGNS = (
-    "so it is unclear what 0 means. If one of them stands for unknown, name it with "
-    "`unknown_mark` (--unknown-mark); otherwise use 0/1 or −1/+1 throughout."
-)
+
+
+def mixed_signs() -> str:
+    """The end of the message for labels that have −1, 0 and +1."""
+    return (
+        "so it is unclear what 0 means. If one of them stands for unknown, name it with "
+        f"{option('unknown_mark')}; otherwise use 0/1 or −1/+1 throughout."
+    )
 
 
 def _plain(word: str) -> str:

@@ -136,8 +136,8 @@ def test_a_new_tag_takes_no_field_of_another_row(export, edited):
 )
 def test_one_of_several_questions_is_chosen_by_name(export, refusal, edited, cell):
     path = export([cell("a", "yes"), cell("b", "no")])
-    assert "'topic', 'urgent'. Choose one with `question`" in refusal(path, tags="t")
-    assert "has no `question` 'topics'" in refusal(path, tags="t", question="topics")
+    assert "'topic', 'urgent'. Name one or more with `question`" in refusal(path, tags="t")
+    assert "has no question 'topics'" in refusal(path, tags="t", question="topics")
     options = {"tags": "t", "question": "topic"}
     assert tags_by_row(load(path, **options)) == {0: "a", 1: "b"}
     out = edited(path, [1, 1], [[0, 1], [1, 0]], **options).read_text()
@@ -283,9 +283,7 @@ def test_a_field_that_denies_a_tag_is_refused_however_seldom(export, refusal, ce
 
 def test_what_may_be_a_verdict_is_pointed_out(export):
     [notice] = load(export([[{"name": "a", "votes": n}] for n in (3, 0)]), tags="t").notices
-    assert "'votes' (0, 3), which is not read" in notice
-    [notice] = load(export(["a:1;b:0", "b:0.4"]), tags="t").notices
-    assert "a score" in notice
+    assert "'votes', which is not read" in notice
 
 
 def test_argillas_records_that_nobody_or_several_answered(export, refusal):

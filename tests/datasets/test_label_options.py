@@ -87,7 +87,7 @@ def test_names_for_label_columns(file, refusal):
 
 def test_blank_as_off(file, refusal):
     path = file("d.csv", "x,p,q,r\n5,1,X,yes\n6,,,NA\n7,NA,x,\n")
-    assert "--blank-labels" in refusal(path, labels="last:3")
+    assert "`blank_labels`" in refusal(path, labels="last:3")
     data = load(path, labels="last:3", blank_labels="off")
     assert data.Y.tolist() == [[1, 1, 1], [0, 0, 0], [0, 1, 0]]
 

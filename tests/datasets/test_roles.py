@@ -31,10 +31,10 @@ def test_the_xml_of_other_data_is_passed_over(file):
 
 
 def test_a_run_of_binary_attributes_asks_for_the_labels(file, refusal):
-    assert "--labels last:2" in refusal(file("d.csv", "x,p,q\n5,0,1\n6,1,0\n"))
+    assert "labels='last:2'" in refusal(file("d.csv", "x,p,q\n5,0,1\n6,1,0\n"))
     message = refusal(file("d.arff", "@relation 'a-weka.filters.Discretize -C 1'\n" + BODY))
     assert "probably multi-label" in message
-    assert "--labels last:2" in message
+    assert "labels='last:2'" in message
 
 
 def test_class_by_name_then_by_place(file):

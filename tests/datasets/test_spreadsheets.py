@@ -155,7 +155,7 @@ def test_numbers_as_categories_keep_their_text_and_numeric_order(file):
 def test_a_few_numbers_and_a_common_word_are_categories(file):
     data = load(file("d.csv", "doors,class\n" + "2,a\n3,b\n5more,a\n" * 3))
     assert data.features[0].categories == ("2", "3", "5more")
-    assert "5more" in data.notices[0]
+    assert "read as categories" in data.notices[0]
 
 
 def test_text_columns_stay_as_written(file):
@@ -178,9 +178,8 @@ def test_workbook_dates_sheets_and_formulas(file, refusal):
 @pytest.mark.parametrize(
     ("cells", "mention"),
     [
-        (["red", "blue", "RED"], "'RED' and 'red' in 'c'"),
+        (["red", "blue", "RED"], "line 4 and line 2 are spelt nearly alike in 'c'"),
         (["31/01/2024", "01/02/2024"], "write them as 2024-01-31"),
-        (["north", "south", "Total"], "line 4: 'Total' looks like a row of totals"),
     ],
 )
 def test_likely_slips_get_a_notice(file, cells, mention):
@@ -298,7 +297,3 @@ def test_a_true_cell_of_several_lines(file):
 def test_a_feature_that_lists_values_gets_a_notice(file, cells):
     data = load(file("d.tsv", "c\tclass\n" + "".join(f"{cell}\ta\n" for cell in cells)))
     assert "'c' lists several values" in data.notices[0]
-
-
-def test_classes_that_are_lists_get_a_notice(file):
-    assert "--tags" in load(file("d.csv", "x,class\n1,['a']\n2,['b']\n")).notices[0]

@@ -114,9 +114,9 @@ def test_names_that_are_hard_to_split(file, cells, names):
         (["[0.2, 0.8]", "[1.0, 0.0]"], "looks like scores"),
         (["[1, 0, 0]", "[1, 0]", "[0, 0, 1]"], "line 3: '[1, 0]' in 't' has 2 places"),
         (["[1, 0]", "[1, -1]"], "mix"),
-        (["a/b", "a", "b", "b/a"], "`tag_separator` (--tag-separator) to '/'"),
-        (["[a b]", "[a]", "[b]", "[b a]"], "to space"),
-        (["a b", "a c", "b c", "a b c"], "to space"),
+        (["a/b", "a", "b", "b/a"], "set `tag_separator='/'`"),
+        (["[a b]", "[a]", "[b]", "[b a]"], "`tag_separator='space'`"),
+        (["a b", "a c", "b c", "a b c"], "`tag_separator='space'`"),
     ],
 )
 def test_cells_that_cannot_be_trusted(file, refusal, cells, mention):
@@ -129,10 +129,10 @@ def test_cells_that_cannot_be_trusted(file, refusal, cells, mention):
         (["a;b]", "a"], None, "stray bracket"),
         (['a;"b', "a"], None, "stray bracket or quote"),
         (["[‘a’, ‘b’]", "[‘a’]"], None, "stray bracket or quote"),
-        (["['a', nan]", "['a']"], None, "gives the tag 'nan'"),
+        (["['a', nan]", *["['a']"] * 20], None, "has the tag 'nan'"),
         (["a,b", "c"], ";", "never occurs"),
         (["a;b", "a|b", "b"], ";", "separator '|'"),
-        (["a;b", "nan"], None, "'nan' in 't' counts as a tag"),
+        (["a;b", "None"], None, "'None', which counts as a tag"),
     ],
 )
 def test_doubtful_names_get_a_notice(file, cells, separator, mention):

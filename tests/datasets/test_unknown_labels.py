@@ -110,10 +110,10 @@ def test_nan_in_frames_parquet_and_matlab(tmp_path):
     [
         ("blank", "if nobody knows, to unknown"),
         ("ARFF", "if nobody knows, to unknown"),
-        ("-1", "--unknown-mark"),
-        ("a word", "--unknown-mark"),
-        ("-1 flags", "--unknown-mark"),
-        ("-1 in vectors", "--unknown-mark"),
+        ("-1", "`unknown_mark"),
+        ("a word", "`unknown_mark"),
+        ("-1 flags", "`unknown_mark"),
+        ("-1 in vectors", "`unknown_mark"),
     ],
 )
 def test_without_the_option_the_message_names_it(file, refusal, way, mention):
@@ -179,11 +179,12 @@ def test_unknown_cells_in_two_files(file):
     assert load(train, test=test, **COLUMNS, unknown_mark="u").unknown.tolist() == UNKNOWN * 2
 
 
+@pytest.mark.filterwarnings("ignore:The removed rows")
 def test_candidates_in_matlab(tmp_path, edited):
     path, truth = tmp_path / "d.mat", np.eye(3)[[0, 1, 2, 0]]
     candidates = truth + np.roll(truth, 1, axis=1)
     savemat(path, {"data": np.eye(4, 2), "target": truth.T, "partial_labels": candidates})
-    assert "`labels` (--labels) to partial_labels" in load(path).notices[0]
+    assert "`labels='partial_labels'`" in load(path).notices[0]
     options = {"labels": "partial_labels", "gold": "target"}
     data = load(path, **options)
     assert (data.Y.tolist(), data.gold.tolist()) == (candidates.tolist(), truth.tolist())

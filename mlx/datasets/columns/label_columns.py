@@ -6,29 +6,26 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlx.base.arrays import Array
-from mlx.datasets.columns.blanks import BLANK_ADVICE
+from mlx.datasets.columns.blanks import blank_advice
 from mlx.datasets.formats.matrices import check_dense_size
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import as_indices, quoted
 from mlx.datasets.options import Options
-from mlx.datasets.states import MIXED_SIGNS, CellState, marked_cells, state_of
-from mlx.errors import MlxError
+from mlx.datasets.states import CellState, marked_cells, mixed_signs, state_of
+from mlx.datasets.tags.ticks import TICKED, UNTICKED
+from mlx.errors import MlxError, option
 
 TRUTH = {"1": 1, "0": 0, "true": 1, "false": 0, "yes": 1, "no": 0, "y": 1, "n": 0, "t": 1, "f": 0}
+_WORDS = TRUTH | dict.fromkeys(TICKED, 1) | dict.fromkeys(UNTICKED, 0)
 TICKS = ("x", "✓", "✔", "√")
 _MANY_VALUED_SHARE = 0.2  # of cells that are no label, beyond which they are no slips
-_MANY_VALUED = (
-    "mlx does not learn many-valued targets (multi-target data) together: check `labels`, or "
-    "name one such column with `target`."
-)
 _TWO_WORDS = "If the column's two values mean yes and no, replace them by 1 and 0."
 _ONE_CELL = "Correct the cell, or remove the row if it holds totals or units."
-_IF_UNKNOWN = "If it stands for unknown, name it with `unknown_mark` (--unknown-mark)."
 
 
 def truth_of(text: str) -> CellState:
     """ON for a word that means yes, OFF for no, and otherwise what a number or a gap says."""
-    return CellState(TRUTH.get(text.lower(), state_of(text)))
+    return CellState(_WORDS.get(text.lower(), state_of(text)))
 
 
 def label_states(table: Table, columns: Sequence[int], options: Options) -> tuple[Array, str]:
@@ -44,7 +41,7 @@ def label_states(table: Table, columns: Sequence[int], options: Options) -> tupl
         place, row = np.argwhere(is_minus)[0]
         raise MlxError(
             f"{table.where(row)}: the label {table.quoted_name(columns[place])} is −1. "
-            f"The labels mix −1, 0 and +1, {MIXED_SIGNS}"
+            f"The labels mix −1, 0 and +1, {mixed_signs()}"
         )
     states[is_minus] = CellState.OFF
     return np.ascontiguousarray(states.T), "-1" if is_minus.any() else "0"
@@ -83,18 +80,22 @@ def _no_label(table: Table, index: int, states: Array) -> MlxError:
     is_odd, has_labels = states == CellState.NO_LABEL, (states <= CellState.ON).any()
     row = int(is_odd.argmax())
     if cells[row].lower() in TICKS:
-        advice = f"A tick counts as yes once blanks have a meaning. {BLANK_ADVICE}"
+        advice = f"A tick counts as yes once blanks have a meaning. {blank_advice()}"
     elif column.categories and re.search(r"[;|,]|^[\[{]", cells[row]):
-        advice = "If the column lists tags, name it with `tags` (--tags) instead."
+        advice = f"If the column lists tags, name it with {option('tags')} instead."
     elif len(column.categories or ()) == 2 and not has_labels:
         advice = _TWO_WORDS
     elif column.kind == "nominal" or is_odd.mean() > _MANY_VALUED_SHARE:
-        advice = _MANY_VALUED
+        advice = (
+            "mlx does not learn many-valued targets (multi-target data) together: check "
+            f"{option('labels')}, or name one such column with {option('target')}. If the columns "
+            f"hold the numbers of a survey's options, name them with {option('tags')}."
+        )
     else:
         advice = _ONE_CELL
     if has_labels and len(set(cells[is_odd])) == 1:
-        advice += f" {_IF_UNKNOWN}"
+        advice += f" If it stands for unknown, set {option('unknown_mark', cells[row])}."
     return MlxError(
-        f"{table.where(row)}: the label {quoted(column.name)} is {quoted(cells[row])}, but a "
+        f"{table.where(row)}: the label {table.quoted_name(index)} is {quoted(cells[row])}, but a "
         f"label must be 0/1, −1/+1, true/false or yes/no. {advice}"
     )

@@ -1,16 +1,16 @@
-"""Names for labels that a file gives as numbers, and notes on names that are spelt alike."""
+"""Names for labels that a file gives as numbers, and notices on names that are spelt alike."""
 
 import os
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from mlx.base.arrays import Array
+from mlx.datasets.columns.spellings import spelling_key
 from mlx.datasets.formats.storage import read_bytes, user_path
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import commonest, plain_number, quoted
 from mlx.datasets.options import FilePath
-from mlx.errors import MlxError, listing
+from mlx.errors import MlxError, listing, option
 from mlx.runtime import limits
 from mlx.runtime.text import decode
 
@@ -22,7 +22,7 @@ def read_names(source: FilePath | Sequence[str]) -> tuple[str, ...]:
         lines = decode(path, read_bytes(path, limits.XML_BYTES)).content.rstrip().splitlines()
         where = f"{path}, line"
     else:
-        lines, where = list(map(str, source)), "`label_names`, item"
+        lines, where = list(map(str, source)), f"{option('label_names')}, item"
     names = tuple(line.strip() for line in lines) or ("",)
     if "" in names:
         raise MlxError(f"{where} {names.index('') + 1} is blank. Give one name for each number.")
@@ -41,7 +41,8 @@ def check_count(table: Table, names: Sequence[str], count: int) -> None:
     """Refuse more or fewer names than the file has labels, if it tells their ``count``."""
     if names and count and len(names) != count:
         raise MlxError(
-            f"{table.path} has {count:,} labels, but `label_names` has {len(names):,} names."
+            f"{table.path} has {count:,} labels, but {option('label_names')} has "
+            f"{len(names):,} names."
         )
 
 
@@ -49,12 +50,12 @@ def numbered(table: Table, first_rows: Mapping[str, int], names: Sequence[str]) 
     """The numbers from 0, one for each name. Every label in ``first_rows`` must be among them."""
     numbers = list(map(str, range(len(names))))
     for word in sorted(first_rows.keys() - set(numbers), key=lambda w: (first_rows[w], w)):
-        advice = "Leave `label_names` out if the labels are names already."
+        advice = f"Leave {option('label_names')} out if the labels are names already."
         if word.lstrip("-").isdecimal():
             advice = "The first name is that of number 0, and every number needs a line."
         raise MlxError(
             f"{table.where(first_rows[word])}: the label {quoted(word)} is not a number from 0 to "
-            f"{len(names) - 1}, so `label_names` has no name for it. {advice}"
+            f"{len(names) - 1}, so {option('label_names')} has no name for it. {advice}"
         )
     return numbers
 
@@ -63,35 +64,47 @@ def unused_notice(table: Table, names: Sequence[str], counts: Array) -> tuple[st
     """Point out names that no row has, as happens when the list starts at the wrong number."""
     unused = [name for name, count in zip(names, counts, strict=True) if not count]
     notice = (
-        f"{table.path}: no row has {listing(map(quoted, unused))} of `label_names`. "
+        f"{table.path}: no row has {listing(map(quoted, unused))} of {option('label_names')}. "
         "Check that the first name is that of number 0."
     )
     return (notice,) if unused else ()
 
 
+def _first_line(table: Table, index: int, word: str) -> str:
+    return table.line_name(int((table.text(index) == word).argmax()))
+
+
+def merged_numbers_notice(table: Table, index: int, names: Sequence[str]) -> tuple[str, ...]:
+    """Point out that 3 and 3.0 are one of these ``names``. No notice quotes a cell."""
+    if not table.cells or table.parts or table.columns[index].categories is not None:
+        return ()
+    written = sorted(set(table.text(index)) - {""})
+    first_of = {plain_number(word): word for word in reversed(written)}
+    merged = [w for w in written if w != first_of[plain_number(w)] and w not in names]
+    if not merged:
+        return ()
+    lines = (_first_line(table, index, w) for w in (first_of[plain_number(merged[0])], merged[0]))
+    return (
+        f"{table.path}: {' and '.join(lines)} write one number in two ways in "
+        f"{table.quoted_name(index)}, and count as the same. If they differ, put a letter before "
+        "each.",
+    )
+
+
 def spelling_notice(table: Table, index: int, names: Sequence[str]) -> tuple[str, ...]:
-    """Point out a spreadsheet's words that are probably one, typed in several ways."""
+    """Point out a feature's categories that are probably one, typed in several ways."""
     if not names or not table.cells:
         return ()
-    if not table.parts and table.columns[index].categories is None:
-        written = sorted(set(table.text(index)) - {""})
-        first_of = {plain_number(word): word for word in reversed(written)}
-        merged = [w for w in written if w != first_of[plain_number(w)] and w not in names]
-        if merged:
-            return (
-                f"{table.path}: {quoted(first_of[plain_number(merged[0])])} and "
-                f"{quoted(merged[0])} in {table.quoted_name(index)} count as the same. "
-                "If they differ, put a letter before each.",
-            )
+    if notice := merged_numbers_notice(table, index, names):
+        return notice
     spellings: dict[str, list[str]] = {}
     for name in names:
-        key = unicodedata.normalize("NFKC", name).casefold().replace("’", "'").rstrip(".")
-        spellings.setdefault(" ".join(key.split()), []).append(name)
-    twins = [" and ".join(map(quoted, alike)) for alike in spellings.values() if len(alike) > 1]
+        spellings.setdefault(spelling_key(name), []).append(name)
+    twins = next((alike for alike in spellings.values() if len(alike) > 1), None)
     if not twins:
         return ()
-    others = f" So do {listing(twins[1:])}." if len(twins) > 1 else ""
+    lines = " and ".join(_first_line(table, index, word) for word in twins[:2])
     return (
-        f"{table.path}: {twins[0]} in {table.quoted_name(index)} are spelt nearly alike, "
-        f"but count as different.{others} If they mean the same, spell them alike in the file.",
+        f"{table.path}: {lines} are spelt nearly alike in {table.quoted_name(index)}, but count "
+        "as different. If they mean the same, spell them alike in the file.",
     )

@@ -1,6 +1,5 @@
 """From label, tag or class columns to ``Y``."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import chain, compress
@@ -10,14 +9,14 @@ import numpy as np
 
 from mlx.base.arrays import Array, Matrix
 from mlx.base.many_labels import fits_dense
-from mlx.datasets.columns.blanks import BLANK_ADVICE, refuse_blanks
+from mlx.datasets.columns.blanks import blank_advice, refuse_blanks
 from mlx.datasets.columns.label_columns import label_states
 from mlx.datasets.columns.label_names import (
     as_number,
     check_count,
+    merged_numbers_notice,
     numbered,
     read_names,
-    spelling_notice,
     unused_notice,
 )
 from mlx.datasets.formats.matrices import check_dense_size
@@ -26,13 +25,10 @@ from mlx.datasets.formats.words import quoted, recode
 from mlx.datasets.options import Options, as_names
 from mlx.datasets.states import CellState, class_marks, is_mark
 from mlx.datasets.tags.column import TagRows
-from mlx.datasets.tags.joined import joined_by
-from mlx.datasets.tags.syntax import SEPARATORS
-from mlx.errors import MlxError, listing
+from mlx.errors import MlxError, listing, option
 from mlx.runtime import limits
 
 _DISTINCT_SHARE = 0.8  # of rows, beyond which numbers are no classes
-_LIKE_TAGS = re.compile(r"\[.*\]|\{.*\}|__label__.*\s__label__.*")
 
 
 class Labels(NamedTuple):
@@ -67,7 +63,7 @@ def read_labels(table: Table, roles: Roles, options: Options, tagged: TagRows | 
     if labels.unknown is not None:
         _check_is_known(table, labels.names, labels.unknown, options)
     elif options.unknown_mark is not None:
-        notice = f"{table.path}: no label is {quoted(options.unknown_mark)}, the `unknown_mark`."
+        notice = f"{table.path}: no label has the {option('unknown_mark', options.unknown_mark)}."
         labels = labels._replace(notices=(*labels.notices, notice))
     return labels
 
@@ -86,7 +82,7 @@ def _check_is_known(table: Table, names: Sequence[str], unknown: Array, options:
         raise MlxError(
             f"{table.path}: nothing can be learned about a label that is unknown in every {rows}: "
             f"{listing(map(quoted, compress(names, never_known)))}. Leave such labels "
-            "out by setting `min_label_count` (--min-label-count) to 1."
+            f"out by setting {option('min_label_count')} to 1."
         )
 
 
@@ -95,7 +91,7 @@ def _label_columns(
 ) -> Labels:
     states, off = label_states(table, columns, options)
     if options.blank_labels != "unknown":
-        refuse_blanks(table, columns, "labels", states == CellState.BLANK, BLANK_ADVICE)
+        refuse_blanks(table, columns, "labels", states == CellState.BLANK, blank_advice())
     spelt = [table.columns[index].name for index in columns]
     check_count(table, names, len(columns))
     counts = np.count_nonzero(states[: table.n_train] == CellState.ON, axis=0)
@@ -111,9 +107,8 @@ def _class_column(
 ) -> Labels:
     if options.min_label_count:
         raise MlxError(
-            f"{table.path} has one class a row; `min_label_count` is for labels or tags."
+            f"{table.path} has one class a row; {option('min_label_count')} is for labels or tags."
         )
-    column = table.columns[index]
     names, codes = table.coded(index)
     _refuse_measurements(table, index, len(names), options)
     marks = class_marks(table, index, options.unknown_mark)
@@ -123,13 +118,8 @@ def _class_column(
     names, Y = classes, recode(codes, names, classes).astype(np.int64)
     check_dense_size(table.path, len(table), len(number_names or names), "classes")
     notices = _compare_files(table, [{name} for name in names], Y, "class")
-    if as_list := _like_a_list(names):
-        notices += (
-            f"{table.path}: the class {quoted(as_list)} looks like a list of tags. "
-            f"If it is, name {quoted(column.name)} with `tags` (--tags).",
-        )
     if not number_names:
-        return Labels(Y, names, names, notices + spelling_notice(table, index, names))
+        return Labels(Y, names, names, notices + merged_numbers_notice(table, index, names))
     occurring, first_rows = np.unique(Y, return_index=True)
     words = [as_number(names[code]) for code in occurring]
     spelt = numbered(table, dict(zip(words, first_rows.tolist(), strict=True)), number_names)
@@ -137,12 +127,6 @@ def _class_column(
     if options.label_names is not None:
         notices += unused_notice(table, number_names, np.bincount(Y, minlength=len(spelt)))
     return Labels(Y, number_names, tuple(spelt), notices)
-
-
-def _like_a_list(classes: Sequence[str]) -> str | None:
-    """A class that seems to be several tags: in brackets, or joined by a separator."""
-    _, example, is_sure = joined_by(dict.fromkeys(classes), SEPARATORS) or ("", "", False)
-    return example if is_sure else next(filter(_LIKE_TAGS.fullmatch, classes), None)
 
 
 def _refuse_measurements(table: Table, index: int, n_classes: int, options: Options) -> None:
@@ -153,9 +137,9 @@ def _refuse_measurements(table: Table, index: int, n_classes: int, options: Opti
     fractions = np.flatnonzero(table.vector(index) % 1)
     if fractions.size and (options.target is None or n_classes > _DISTINCT_SHARE * len(table)):
         raise MlxError(
-            f"{table.where(fractions[0])}: the class {quoted(column.name)} is "
+            f"{table.where(fractions[0])}: the class {table.quoted_name(index)} is "
             f"{table.text(index)[fractions[0]]}, which looks like a measurement, and mlx predicts "
-            "only classes and labels. If its numbers are classes, list it in `nominal` (--nominal)."
+            f"only classes and labels. If its numbers are classes, list it in {option('nominal')}."
         )
 
 
@@ -174,6 +158,8 @@ def _tag_labels(
         raise MlxError(f"{table.path}: the column {column} has no tags in any row.")
     if names or n_places:
         spelt = numbered(table, first_rows, names or [""] * n_places)
+    elif options.labels is not None and tagged.homes:  # a survey's columns, in their order
+        spelt = sorted(first_rows, key=lambda tag: tagged.homes.get(tag, 0))
     else:
         spelt = sorted(first_rows, key=float if table.format == "LIBSVM" else str)
     counts = Counter(tag for code in codes[: table.n_train].tolist() for tag in tag_sets[code])
@@ -182,7 +168,7 @@ def _tag_labels(
     if len(labels.names) > limits.LABELS:
         raise MlxError(
             f"{table.path} has {len(labels.names):,} different tags, over the limit of "
-            f"{limits.LABELS:,}. Leave out rare ones with `min_label_count`."
+            f"{limits.LABELS:,}. Leave out rare ones with {option('min_label_count')}."
         )
     notices = labels.notices + tagged.notices + _compare_files(table, tag_sets, codes, "tag")
     if options.blank_labels is None:
@@ -190,7 +176,7 @@ def _tag_labels(
     if options.label_names is not None:
         notices += unused_notice(table, names, np.array([tag in first_rows for tag in spelt]))
     elif not names:
-        notices += spelling_notice(table, index, spelt)
+        notices += merged_numbers_notice(table, index, spelt)
     place_of = {tag: place for place, tag in enumerate(labels.spelt)}
     gaps = [CellState.UNKNOWN]
     if options.blank_labels == "unknown":
@@ -213,7 +199,7 @@ def _blank_tags_notice(table: Table, index: int, tagged: TagRows) -> tuple[str, 
         finding = (
             f"a {column} cell that accepts or rejects only some tags; those it lacks count as off"
         )
-    return (f"{table.path}: {rows} {finding}. {BLANK_ADVICE}",)
+    return (f"{table.path}: {rows} {finding}. {blank_advice()}",)
 
 
 def placement(
@@ -244,7 +230,7 @@ def common_labels(
     if not is_common.any():
         raise MlxError(
             f"{table.path}: no label is in {least:,} {rows}; the commonest is in "
-            f"{counts.max():,}. Lower `min_label_count`."
+            f"{counts.max():,}. Lower {option('min_label_count')}."
         )
     rare_names, rare_spelt = (tuple(compress(words, ~is_common)) for words in (names, spelt))
     notices: tuple[str, ...] = ()

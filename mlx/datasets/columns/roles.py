@@ -7,47 +7,80 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx.datasets.columns.label_columns import TRUTH
+from mlx.datasets.columns.label_columns import TICKS, TRUTH, truth_of
 from mlx.datasets.formats import mulan_xml
 from mlx.datasets.formats.table import FRAME, Roles, Table
 from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import Options, as_names
-from mlx.datasets.states import is_mark, marked_cells
-from mlx.errors import MlxError
+from mlx.datasets.states import CellState, is_mark, marked_cells
+from mlx.datasets.tags.ticks import OptionColumns, find_option_columns, write_in_column
+from mlx.errors import MlxError, option
 
 _MEKA_COUNT = re.compile(r"(?<![^\s:])-C\s+(-?\d{1,12})(?![\d.])")
 _END = re.compile(r"(first|last)\s*:\s*(.*)", re.IGNORECASE)
 _LIKE_A_LIST = re.compile(r"[;|,]|^[\[{].*[\]}]$")
 _DISTINCT_SHARE_OF_IDS = 0.9
-_HOW = (
-    "Name the label columns with `labels` (an XML file, first:N, last:N or names), "
-    "a column of tags with `tags`, or the class with `target`."
-)
+
+
+def _how() -> str:
+    return (
+        f"Name the label columns with {option('labels')} (an XML file, first:N, last:N or names), "
+        f"a column of tags with {option('tags')}, or the class with {option('target')}."
+    )
 
 
 def find_roles(table: Table, options: Options, unused: set[int]) -> Roles:
     """Take the first rule that applies. ``unused`` are the dropped and the text columns."""
     if len(keys := options.role_keys) > 1:
-        raise MlxError(f"{table.path}: give only one of `{keys[0]}` and `{keys[1]}`.")
+        raise MlxError(f"{table.path}: give only one of {option(keys[0])} and {option(keys[1])}.")
     if options.target is not None:
-        return Roles("class", [table.find(str(options.target), "`target`")], "the option `target`")
+        return Roles(
+            "class", [table.find(str(options.target), option("target"))], "the option `target`"
+        )
     if options.tags is not None:
-        return Roles("tags", _tag_columns(table, options), "the option `tags`")
+        return Roles("tags", _tag_columns(table, options, unused), "the option `tags`")
     if options.labels is not None:
-        return _named_labels(table, options, unused)
+        return _as_tags_if_options(table, _named_labels(table, options, unused), options, unused)
     declared = table.own_roles or _xml_beside(table) or _meka_labels(table)
     return declared or _class_column(table, unused)
 
 
-def _tag_columns(table: Table, options: Options) -> list[int]:
-    names = [
-        part.strip()
-        for name in as_names(options.tags)
-        for part in (name.split(",") if table.position(name) is None else [name])
-    ]
-    if not names:
-        raise MlxError(f"{table.path}: `tags` is empty. {_HOW}")
-    return sorted({table.find(name, "`tags`") for name in names})
+def _tag_columns(table: Table, options: Options, unused: set[int]) -> list[int]:
+    """A survey's question stands for its columns, less those that are dropped."""
+    columns: set[int] = set()
+    for typed in as_names(options.tags):
+        is_one_name = typed in table.groups or table.position(typed) is not None
+        for name in [typed] if is_one_name else map(str.strip, typed.split(",")):
+            found = table.find_all([name], option("tags"))
+            if len(found) > 1:
+                found = [index for index in found if index not in unused] or found
+                if ticks := find_option_columns(table, found, options):
+                    _refuse_write_ins(table, found, ticks)
+            columns.update(found)
+    if not columns:
+        raise MlxError(f"{table.path}: {option('tags')} is empty. {_how()}")
+    return sorted(columns)
+
+
+def _as_tags_if_options(table: Table, roles: Roles, options: Options, unused: set[int]) -> Roles:
+    """Label columns that each hold the name of their option, and no yes, are columns of tags."""
+    columns = [index for index in roles.columns if index not in unused]
+    words = {word for index in columns for word in table.columns[index].categories or ()}
+    names = {word for word in words if truth_of(word) == CellState.NO_LABEL} - {*TICKS}
+    ticks = find_option_columns(table, columns, options) if names else None
+    if not ticks or sum(tag in names for tag in ticks.option_of.values()) < 2:
+        return roles
+    _refuse_write_ins(table, columns, ticks)
+    return roles._replace(kind="tags", columns=columns)
+
+
+def _refuse_write_ins(table: Table, columns: list[int], ticks: OptionColumns) -> None:
+    if (index := write_in_column(table, columns, ticks)) is not None:
+        name = [table.columns[index].name]
+        raise MlxError(
+            f"{table.path}: {table.quoted_name(index)} holds what people wrote in, while the "
+            f"columns beside it each hold one option. Leave it out with {option('drop', name)}."
+        )
 
 
 def _named_labels(table: Table, options: Options, unused: set[int]) -> Roles:
@@ -58,23 +91,30 @@ def _named_labels(table: Table, options: Options, unused: set[int]) -> Roles:
         return _from_xml(table, Path(labels))
     if isinstance(labels, str) and table.position(labels) is None and (end := _END.match(labels)):
         if not re.fullmatch("[0-9]{1,12}", end[2]):
-            raise MlxError(f"`labels` is {labels!r}, but needs a count, as in {end[1]}:6.")
+            raise MlxError(
+                f"{option('labels')} is {labels!r}, but needs a count, as in {end[1]}:6."
+            )
         count = int(end[2]) if end[1].lower() == "first" else -int(end[2])
         # A dropped ID, a comment or a gold column at that end is not one of the N.
         skipped = {
             index for index in unused if not _is_yes_or_no(table, index, options.unknown_mark)
         }
-        skipped.update(table.find_all(as_names(options.gold), "`gold`"))
-        return Roles("labels", _at_an_end(table, count, f"`labels` ({labels})", skipped), source)
+        skipped.update(table.find_all(as_names(options.gold), option("gold")))
+        return Roles(
+            "labels", _at_an_end(table, count, f"{option('labels')} ({labels})", skipped), source
+        )
     names = as_names(labels)
-    if len(names) == 1 and names[0] in table.groups:
+    if table.format == "MATLAB" and len(names) == 1 and names[0] in table.groups:
         return Roles("labels", table.groups[names[0]], f"the variable {names[0]}")
     if len(names) == 1 and names[0].isdecimal() and table.position(names[0]) is None:
-        raise MlxError(f"`labels` is {names[0]}. Say which: first:{names[0]} or last:{names[0]}.")
-    columns = sorted({table.find(name, "`labels`") for name in names})
+        raise MlxError(
+            f"{option('labels')} is {names[0]}. Say which: first:{names[0]} or last:{names[0]}."
+        )
+    columns = sorted(set(table.find_all(names, option("labels"))))
     if not columns:
-        raise MlxError(f"{table.path}: `labels` is empty. {_HOW}")
-    return Roles("labels", columns, source, named=tuple(dict.fromkeys(names)))
+        raise MlxError(f"{table.path}: {option('labels')} is empty. {_how()}")
+    named = table.names(dict.fromkeys(table.find_all(names, option("labels"))))
+    return Roles("labels", columns, source, named=named)
 
 
 def _at_an_end(table: Table, count: int, asked_by: str, skipped: set[int]) -> list[int]:
@@ -84,7 +124,7 @@ def _at_an_end(table: Table, count: int, asked_by: str, skipped: set[int]) -> li
     if not 0 < abs(count) <= most:
         raise MlxError(
             f"{table.path}: {asked_by} asks for {abs(count)} labels, but there is room for "
-            f"1 to {most}. {_HOW}"
+            f"1 to {most}. {_how()}"
         )
     return counted[:count] if count > 0 else counted[count:]
 
@@ -136,11 +176,12 @@ def _class_column(table: Table, unused: set[int]) -> Roles:
     doubt = ""
     if n_binary > 1:
         missing = " whose XML file is missing" if table.cells is None else ""
+        last_ones = f"last:{n_binary if n_binary < len(used) else 'N'}"
         doubt = (
             f"{table.path} ends in {n_binary} columns of 0/1 or yes/no, so it is probably "
-            f"multi-label data{missing}. Say which are the labels with `labels` (--labels "
-            f"last:{n_binary if n_binary < len(used) else 'N'}, an XML file or names), or, if "
-            "there is one class column, name it with `target` (--target)."
+            f"multi-label data{missing}. Say which are the labels with "
+            f"{option('labels', last_ones)}, an XML file or names, or, if "
+            f"there is one class column, name it with {option('target')}."
         )
     last = table.columns[used[-1]] if used else None
     if last and last.kind == "nominal":
@@ -151,12 +192,12 @@ def _class_column(table: Table, unused: set[int]) -> Roles:
     if last and table.cells and last.categories and not last.doubt:
         if listed := next(filter(_LIKE_A_LIST.search, last.categories), None):
             raise MlxError(
-                f"{table.path}: the last column, {quoted(last.name)}, has cells such as "
-                f"{quoted(listed)}. If they are lists of tags, name the column with `tags` "
-                "(--tags); if each is one class, with `target` (--target)."
+                f"{table.path}: the last column, {table.quoted_name(used[-1])}, has cells such as "
+                f"{quoted(listed)}. If they are lists of tags, name the column with "
+                f"{option('tags')}; if each is one class, with {option('target')}."
             )
         if len(last.categories) <= max(2, _DISTINCT_SHARE_OF_IDS * len(table)):
             return Roles("class", used[-1:], f"the last column, {last.name!r}")
     raise MlxError(
-        f"{table.path}: nothing says which columns are the labels. {_HOW}{table.header_hint}"
+        f"{table.path}: nothing says which columns are the labels. {_how()}{table.header_hint}"
     )

@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterator
 from copy import deepcopy
 from typing import Any, TypeAlias
 
-from mlx.datasets.states import MIXED_SIGNS, CellState, TagCell, state_of
+from mlx.datasets.options import Names, as_names
+from mlx.datasets.states import CellState, TagCell, mixed_signs, state_of
 from mlx.datasets.tags.fields import OtherFields
-from mlx.errors import listing
+from mlx.errors import listing, option
 
 # The keys and positions that lead into a cell.
 Route: TypeAlias = tuple[str | int, ...]
@@ -26,7 +27,14 @@ _PRODIGY_ANSWERS = {"accept": CellState.ON, "reject": CellState.OFF, "ignore": C
 _LEVELS = " > "
 _SCORED = "it has scores. Keep only the tags that apply, or turn each score into 0 or 1."
 _SPANS = "its tags belong to spans or regions."
-SEVERAL_ANSWERS = "it has the answers of several annotators. Keep one answer for each row."
+
+
+def several_answers(annotator: str) -> str:
+    """Why a row with several answers is refused. ``annotator`` is what may say who gave each."""
+    return (
+        "it has the answers of several annotators. Name the field or column that says who "
+        f"answered, as with {option('annotator', annotator)}."
+    )
 
 
 class UnclearCell(ValueError):
@@ -93,11 +101,18 @@ def _at(value: Any, route: Route) -> Any:
     return value
 
 
+def _parts(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",")]
+
+
 class AnnotationReader:
     """Reads the cells of one column, and remembers what only the whole column can show."""
 
-    def __init__(self, question: str | None = None, mark: str | None = None) -> None:
-        self.question, self.mark = question, mark
+    def __init__(self, question: Names | None = None, mark: str | None = None) -> None:
+        self._typed, self.mark = as_names(question), mark
+        # A name with commas may be a question's, or a list as in a flag.
+        self._chosen = {name for typed in self._typed for name in (typed, *_parts(typed))}
+        self._question_of: dict[str, str | None] = {}  # by tag
         self.questions: dict[str, dict[str, Any]] = {}  # each with Label Studio's empty result
         self.has_annotators = False
         self._flags: dict[CellState, Any] = {}  # how the column writes each state
@@ -110,29 +125,38 @@ class AnnotationReader:
         except _Skipped:
             return TagCell({}, CellState.SKIPPED)
         states: dict[str, CellState] = {}
-        for route in routes:
-            if (leaf := _at(value, route)) is None:
-                return TagCell({}, CellState.BLANK)
-            states |= self._states(leaf, route)
+        answered = [(name, route) for name, route in routes if _at(value, route) is not None]
+        if routes and not answered:
+            return TagCell({}, CellState.BLANK)
+        for question, route in answered:
+            for tag, state in self._states(_at(value, route), route).items():
+                self._question_of.setdefault(tag, question)
+                # Two questions may have a tag of one name, and it is on if either says so.
+                is_on = len(self._chosen) > 1 and states.get(tag) == CellState.ON
+                states[tag] = CellState.ON if is_on else state
         return TagCell(states)
 
     def fault(self) -> str | None:
         """What is wrong with the cells that were read, taken together."""
         names = listing(map(repr, self.questions))
-        if self.question is None and len(self.questions) > 1:
-            return f"answers several questions: {names}. Choose one with `question` (--question)."
-        if self.question is not None and self.question not in self.questions:
-            return f"has no `question` {self.question!r}. It has {names or 'none'}."
+        if not self._chosen and len(self.questions) > 1:
+            return (
+                f"answers several questions: {names}. Name one or more with {option('question')}."
+            )
+        for typed in self._typed:
+            absent = [name for name in _parts(typed) if name not in self.questions]
+            if absent and typed not in self.questions:
+                return f"has no question {absent[0]!r}. It has {names or 'none'}."
         if CellState.MINUS in self._flags and CellState.OFF in self._flags:
-            return f"mixes −1, 0 and +1, {MIXED_SIGNS}"
+            return f"mixes −1, 0 and +1, {mixed_signs()}"
         return self.fields.fault()
 
-    def _asked(self, value: Any) -> list[Route]:
-        """The routes to the tags that answer the chosen question, or any if none is chosen."""
+    def _asked(self, value: Any) -> list[tuple[str | None, Route]]:
+        """The chosen questions, or any if none is chosen, with the routes to their tags."""
         return [
-            route
+            (question, route)
             for question, route in self._walk(value, (), None)
-            if self.question in (None, question)
+            if not self._chosen or question in self._chosen
         ]
 
     def _walk(
@@ -148,7 +172,8 @@ class AnnotationReader:
                 raise UnclearCell("it has spans, scores or vectors. List only the tags that apply.")
             submitted = [place for place, answer in enumerate(value) if not _is_withdrawn(answer)]
             if len(submitted) > 1:
-                raise UnclearCell(SEVERAL_ANSWERS)
+                is_label_studio = isinstance(value[0], dict) and "result" in value[0]
+                raise UnclearCell(several_answers("completed_by" if is_label_studio else "user_id"))
             if not submitted:
                 raise _Skipped
             yield from self._walk(value[submitted[0]], (*route, submitted[0]), question)
@@ -164,7 +189,7 @@ class AnnotationReader:
                         self.questions.setdefault(name, empty | {"value": {key: []}})
                     yield name, (*route, "value", key)
         elif isinstance(value, dict) and (
-            _nested_keys(value) or _is_answer(value) or self.question in value
+            _nested_keys(value) or _is_answer(value) or self._chosen & value.keys()
         ):
             yield from self._walk_object(value, route, question)
         elif route[-1:] != ("result",) or value:
@@ -180,7 +205,7 @@ class AnnotationReader:
             raise UnclearCell(_SCORED)
         if not _is_answer(value):
             self.fields.add("", value)
-        if self.question not in value and nested[0] in _LIST_KEYS:
+        if self._chosen.isdisjoint(value) and nested[0] in _LIST_KEYS:
             lists = [key for key in nested[1:] if isinstance(value[key], list)]
             rivals = [key for key in lists if any(isinstance(item, str) for item in value[key])]
             if any(item in (0, -1) for key in lists if "id" not in key for item in value[key]):
@@ -189,9 +214,9 @@ class AnnotationReader:
                 yield from self._walk(value.get(nested[0]), (*route, nested[0]), question)
                 return
             nested = [nested[0], *rivals]
-        self.questions |= {key: {} for key in value if key in nested or key == self.question}
-        if self.question is not None or len(nested) == 1:
-            key = self.question or nested[0]
+        self.questions |= {key: {} for key in value if key in nested or key in self._chosen}
+        only = nested if len(nested) == 1 else []
+        for key in sorted(self._chosen) or only:
             yield from self._walk(value.get(key), (*route, key), key)
 
     def _states(self, leaf: Any, route: Route) -> dict[str, CellState]:
@@ -202,8 +227,9 @@ class AnnotationReader:
         if all(isinstance(item, int) for item in items) and len(set(items)) < len(items):
             raise UnclearCell("it has a vector inside an object. Give the vector its own column.")
         objects = [item for item in items if isinstance(item, dict)]
-        if any(len({str(item.get(key)) for item in objects}) > 1 for key in _ANNOTATOR_KEYS):
-            raise UnclearCell(SEVERAL_ANSWERS)
+        for annotator in _ANNOTATOR_KEYS:
+            if len({str(item.get(annotator)) for item in objects}) > 1:
+                raise UnclearCell(several_answers(annotator))
         states = {}
         for item in items:
             if not isinstance(item, dict):
@@ -222,7 +248,7 @@ class AnnotationReader:
         if state == CellState.NO_LABEL:
             raise UnclearCell(
                 f"{flag!r} is not 0/1 or true/false. If one key holds the tags, name it with "
-                "`question` (--question)."
+                f"{option('question')}."
             )
         self._flags.setdefault(state, flag)
         return CellState.OFF if state == CellState.MINUS else state
@@ -249,13 +275,46 @@ class AnnotationReader:
 
         Unless ``is_own``, ``value`` is another row's cell, of which only the shape is copied.
         """
-        value, routes = deepcopy(value), self._asked(value)
         if self.has_annotators and not is_own:
             raise UnclearCell("it has no annotator's answer to change.")
+        questions = [name for name in self.questions if name in self._chosen]
+        if len(questions) < 2:
+            return self._write_answer(value, next(iter(questions), None), tags, changed, is_own)
+        written = value if is_own else {}
+        for question in questions:
+            own = {tag for tag in changed if self._question_of.get(tag) == question}
+            own |= self._named_under(written, question)
+            own_tags = [tag for tag in tags if tag in own]
+            own_changes = [tag for tag in changed if tag in own]
+            if own_changes and is_own:
+                written = self._write_answer(written, question, own_tags, own_changes, is_own)
+            elif own_changes:
+                written |= self._write_answer(value, question, own_tags, own_changes, is_own)
+        return written
+
+    def _named_under(self, value: Any, question: str) -> set[str]:
+        """The tags that a cell names in its answer to one question."""
+        routes = [route for name, route in self._asked(value) if name == question]
+        return {tag for route in routes for tag in self._states(_at(value, route) or [], route)}
+
+    def _write_answer(
+        self,
+        value: Any,
+        question: str | None,
+        tags: list[str],
+        changed: Collection[str],
+        is_own: bool,
+    ) -> Any:
+        """As ``write``, for the answer to one question, or to the only one."""
+
+        def routes_in(value: Any) -> list[Route]:
+            return [route for name, route in self._asked(value) if question in (None, name)]
+
+        value, routes = deepcopy(value), routes_in(value)
         if not routes:
             results = _at(value, self._results(value))
-            results += [deepcopy(self.questions[self.question or min(self.questions)])]
-            routes = self._asked(value)
+            results += [deepcopy(self.questions[question or min(self.questions)])]
+            routes = routes_in(value)
         [route, *others] = routes
         if others or (route[-2:-1] == ("value",) and len(_at(value, route[:-1])) > 1):
             raise UnclearCell(_SPANS)

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from mlx.base.arrays import Array
 from mlx.base.many_labels import fits_dense
 from mlx.datasets.formats.cells.types import is_number
 from mlx.datasets.formats.table import Table
-from mlx.datasets.formats.words import GAP_MARKS, GAP_WORDS, quoted
-from mlx.datasets.options import SEPARATOR_NAMES, Options
-from mlx.datasets.states import MIXED_SIGNS, CellState, TagCell, is_mark, marked_cells, state_of
+from mlx.datasets.formats.words import GAP_MARKS, GAP_WORDS, as_indices, quoted
+from mlx.datasets.options import SEPARATOR_NAMES, Options, as_names
+from mlx.datasets.states import CellState, TagCell, is_mark, marked_cells, mixed_signs, state_of
 from mlx.datasets.tags.annotations import AnnotationReader, UnclearCell
+from mlx.datasets.tags.commas import split_options
 from mlx.datasets.tags.joined import joined_by
 from mlx.datasets.tags.syntax import (
     SEPARATORS,
@@ -25,26 +27,37 @@ from mlx.datasets.tags.syntax import (
     structured,
     unwrapped,
 )
-from mlx.errors import MlxError
+from mlx.datasets.tags.ticks import OptionColumns
+from mlx.errors import MlxError, listing, option
 
 _RARER_SEPARATORS = (" and ", " & ", " - ", *"/+&、，；\t#:· ")
-_SET_IT = "`tag_separator` (--tag-separator)"
+# These are tags, as "None" is among a survey's options. The other gaps may be blanks.
+_NAMED_GAPS = {"none", "missing"}
+_COMMON_SHARE = 0.05  # of rows, beyond which a tag such as nan is no chance word
 _REPEATING_SHARE = 0.2  # of lists that repeat a number, beyond which they are not lists of tags
 _SAMPLE_CELLS = 10
-_BROKEN_LIST = re.compile(r"""^.\s*['"\[{]|\.\.\.|^[^\]}]*$""")
+_BROKEN_LIST = re.compile(r"""^.\s*['"\[{]|\.\.\.|array\(|^[^\]}]*$""")
 _NOT_BARE = re.compile(r"[\[\]{}:]|\.\.\.")
 _STRAY_MARK = re.compile(r"""^(['"{‘“„]|\\['"]|\[.*\]$|<.*>$)|^[^"]*"$|(?<![sn])'$""")
+_STRAY_MARKS = "[]{}<>'\"‘’“”„\\ "
 _WITH_SCORE = re.compile(r".*[^\d ] ?[:=] ?(?:[01](?:\.\d+)?|[Tt]rue|[Ff]alse)")
 
 
 class TagRows(NamedTuple):
-    """Row ``r`` says what ``cells[codes[r]]`` does. A 0/1 vector has ``n_places`` labels."""
+    """Row ``r`` says what ``cells[codes[r]]`` does. A 0/1 vector has ``n_places`` labels.
+
+    Tags from several columns have ``ticks`` if some of those each hold one option, and ``homes``
+    if no tag is in two of them. ``syntax`` is the first of their ``syntaxes``.
+    """
 
     cells: list[TagCell]
     codes: Array
     syntax: TagSyntax
     n_places: int
     notices: tuple[str, ...]
+    ticks: OptionColumns | None = None
+    homes: Mapping[str, int] = MappingProxyType({})
+    syntaxes: Mapping[int, TagSyntax] = MappingProxyType({})
 
     def take(self, rows: Array) -> "TagRows":
         return self._replace(codes=self.codes[rows])
@@ -57,7 +70,8 @@ class TagRows(NamedTuple):
         if not fits_dense(len(self.codes), len(tags)):
             raise MlxError(
                 f"Unknown cells cannot be kept for {len(tags):,} labels in {len(self.codes):,} "
-                "rows. Set `blank_labels` to unlabelled, or raise `min_label_count`."
+                f"rows. Set {option('blank_labels', 'unlabelled')}, or raise "
+                f"{option('min_label_count')}."
             )
         mask = np.zeros((len(self.cells), len(tags)), dtype=bool)
         for code in codes:
@@ -82,12 +96,13 @@ class TagRows(NamedTuple):
 def read_tag_column(table: Table, index: int, options: Options) -> TagRows:
     """What each cell of one column says about its row's tags."""
     if options.tag_separator == "":
-        raise MlxError("`tag_separator` is empty. Give the text between two tags, such as ;")
+        raise MlxError(f"{option('tag_separator')} is empty. Give the text between two tags.")
     column = _TagColumn(table, index, options)
     syntax = column.syntax()
     cell_of = column.read(syntax)
+    about_gaps = column.settle_gaps(cell_of)
     n_places = max(len(syntax.items(cell)) for cell in column.cells) if syntax.bits else 0
-    notices = tuple(column.check(syntax, cell_of))
+    notices = (*about_gaps, *column.check(syntax, cell_of))
     blank, unknown = TagCell({}, CellState.BLANK), TagCell({}, CellState.UNKNOWN)
     cells = [*(cell_of.get(word, blank) for word in column.words), blank, unknown]
     codes = np.nan_to_num(column.codes, nan=len(cells) - 2).astype(int)
@@ -97,6 +112,14 @@ def read_tag_column(table: Table, index: int, options: Options) -> TagRows:
             TagCell({}, CellState.SKIPPED) if cell.tags == [no_class] else cell for cell in cells
         ]
     return TagRows(cells, codes, syntax, n_places, notices)
+
+
+def read_option_column(table: Table, index: int, options: Options, ticks: OptionColumns) -> TagRows:
+    """What each cell of a column for one option says."""
+    words, codes = table.words(index)
+    cells = [ticks.cell(index, word, options.unknown_mark) for word in (*words, "")]
+    syntax = TagSyntax(AnnotationReader(), separator="")
+    return TagRows(cells, as_indices(codes) % len(cells), syntax, 0, ())
 
 
 class _TagColumn:
@@ -109,7 +132,10 @@ class _TagColumn:
     def __init__(self, table: Table, index: int, options: Options) -> None:
         self.table, self.name, self.options = table, table.quoted_name(index), options
         self.stated = SEPARATOR_NAMES.get(options.tag_separator or "", options.tag_separator)
+        self.whole_tags = as_names(options.whole_tags)
         self.words, self.codes = table.words(index)
+        counts = np.bincount(as_indices(self.codes) + 1, minlength=len(self.words) + 1)
+        self.n_rows = dict(zip(self.words, counts[1:].tolist(), strict=True))
         self.cells = [
             word for word in self.words if word and not is_mark(word, options.unknown_mark)
         ]
@@ -118,13 +144,19 @@ class _TagColumn:
         self.is_structured = len(self.plain) < len(not_listed)
 
     def _about(self, cell: str, fault: str) -> str:
-        """A message about the first row that has this cell."""
-        row = int((self.codes == self.words.index(cell)).argmax())
-        return f"{self.table.where(row)}: {quoted(cell)} in {self.name} {fault}"
+        """An error's message about the first row that has this cell."""
+        return f"{self._where(cell)}: {quoted(cell)} in {self.name} {fault}"
+
+    def _notice(self, cell: str, remark: str) -> str:
+        """As ``_about``, but without the cell, since a notice may reach a result folder."""
+        return f"{self._where(cell)}: {self.name} {remark}"
+
+    def _where(self, cell: str) -> str:
+        return self.table.where(int((self.codes == self.words.index(cell)).argmax()))
 
     def syntax(self) -> TagSyntax:
         reader = AnnotationReader(self.options.question, self.options.unknown_mark)
-        syntax = TagSyntax(reader, self.stated or ";", cells=self.cells)
+        syntax = TagSyntax(reader, self.stated or ";", cells=self.cells, whole_tags=self.whole_tags)
         if self.stated == "none":
             return syntax._replace(separator="")
         for brackets in ("<>", "[]", "()", "{}"):
@@ -170,18 +202,21 @@ class _TagColumn:
                 raise MlxError(
                     self._about(cell, "is cut short, or is not one plain list of tags. ")
                     + 'Write it as ["a", "b"] or a;b. If its brackets belong to the names, '
-                    f"set {_SET_IT}."
+                    f"set {option('tag_separator')}."
                 )
 
     def _separator(self, syntax: TagSyntax) -> str:
-        bodies = {masked(syntax.body(cell)): cell for cell in self.plain}
+        # Microsoft Forms ends every option with a semicolon.
+        if self.plain and all(cell.endswith(";") for cell in self.plain):
+            return ";"
+        bodies = {masked(syntax.body(cell), self.whole_tags): cell for cell in self.plain}
         examples = {mark: next((bodies[b] for b in bodies if mark in b), "") for mark in SEPARATORS}
         marks = [mark for mark in SEPARATORS if examples[mark]]
         if len(marks) > 1:
             raise MlxError(
                 f"{self.table.path}: it is unclear what separates the tags in {self.name}, which "
                 f"has {marks[0]!r} in {quoted(examples[marks[0]])} and {marks[1]!r} in "
-                f"{quoted(examples[marks[1]])}. Set {_SET_IT}."
+                f"{quoted(examples[marks[1]])}. Set {option('tag_separator')}."
             )
         if marks:
             return marks[0]
@@ -218,7 +253,7 @@ class _TagColumn:
         if len(lengths) == 1:
             if CellState.MINUS in spelling and CellState.OFF in spelling:
                 cell = next(c for c, items in lists.items() if spelling[CellState.MINUS] in items)
-                fault = f"is one of vectors that mix −1, 0 and +1, {MIXED_SIGNS}"
+                fault = f"is one of vectors that mix −1, 0 and +1, {mixed_signs()}"
                 raise MlxError(self._about(cell, fault))
             off = spelling.get(CellState.OFF, spelling.get(CellState.MINUS, "0"))
             return syntax._replace(bits=(off, spelling.get(CellState.ON, "1")))
@@ -240,68 +275,129 @@ class _TagColumn:
             fault = (
                 f"looks like a vector with a place for each label, but such vectors hold only 0 "
                 f"and 1, and this column has {quoted(odd)}. Turn each value into 0 or 1, or name "
-                "one that means unknown with `unknown_mark` (--unknown-mark). If the numbers are "
+                f"one that means unknown with {option('unknown_mark')}. If the numbers are "
                 "tags, list each once."
             )
             raise MlxError(self._about(repeating[0], fault))
 
+    def settle_gaps(self, parsed: dict[str, TagCell]) -> list[str]:
+        """Make a cell such as NA blank if blanks have a meaning, and otherwise ask what it is."""
+        gaps = [cell for cell in self.plain if cell.lower() in GAP_WORDS | GAP_MARKS]
+        if not gaps or self.table.parents:
+            return []
+        in_lists = {tag for text, cell in parsed.items() if text not in gaps for tag in cell.tags}
+        notices = []
+        for gap in gaps:
+            if gap in in_lists or gap in self.whole_tags or gap not in parsed[gap].tags:
+                continue
+            if gap.lower() in _NAMED_GAPS:
+                remark = f"has {quoted(gap)}, which counts as a tag. For no tag, leave a blank."
+            elif self.options.blank_labels is None:
+                fault = (
+                    f"may be a tag or a blank. If it is a tag, set {option('whole_tags', gap)}. "
+                    f"If not, say what a blank means, as with {option('blank_labels', 'off')}."
+                )
+                raise MlxError(self._about(gap, fault))
+            else:
+                del parsed[gap]
+                self.plain.remove(gap)
+                remark = (
+                    f"has {quoted(gap)}, which is read as a blank. If it is a tag, set "
+                    f"{option('whole_tags', gap)}."
+                )
+            notices.append(self._notice(gap, remark))
+        return notices
+
     def check(self, syntax: TagSyntax, parsed: dict[str, TagCell]) -> Iterator[str]:
-        """Notices about tags that look misread."""
+        """Refuse tags that look misread, and give notices about those that may be."""
         if syntax.bits:
             if not syntax.separator and self.options.label_names is None:
-                yield self._about(
+                yield self._notice(
                     self.cells[0],
-                    "is read as a vector with one digit for each label. If so, name the labels "
-                    f"with `label_names` (--label-names); if it is one tag, set {_SET_IT} to none.",
+                    "is read as vectors with one digit for each label. If so, name the labels "
+                    f"with {option('label_names')}; if each cell is one tag, set "
+                    f"{option('tag_separator', 'none')}.",
                 )
             return
         if doubt := syntax.reader.fields.doubt():
             yield f"{self.table.path}: {self.name} {doubt}"
         cell_of = {tag: text for text, cell in parsed.items() for tag in sorted(cell.tags)}
-        if cell_of and all(map(_WITH_SCORE.fullmatch, cell_of)):
-            fault = "seems to give each tag a score. If so, list only the tags that apply."
-            yield self._about(min(cell_of.values()), fault)
-        if odd := next((tag for tag in cell_of if _has_stray_marks(tag)), None):
-            fault = f"gives the tag {quoted(odd)}, with a stray bracket or quote."
-            yield self._about(cell_of[odd], f"{fault} Correct the cell, or check {_SET_IT}.")
-        if gap := next((c for c in self.plain if c.lower() in GAP_WORDS | GAP_MARKS), None):
-            yield self._about(gap, "counts as a tag. If it means no tag, leave the cell blank.")
-        elif gap := next((tag for tag in ("nan", "NaN", "null") if tag in cell_of), None):
-            yield self._about(cell_of[gap], f"gives the tag {gap!r}. If that is no tag, remove it.")
+        if cell_of and not self.stated and all(map(_WITH_SCORE.fullmatch, cell_of)):
+            fault = (
+                "seems to give each tag a score. If so, list only the tags that apply; if the "
+                f"numbers belong to the names, set {option('tag_separator', syntax.separator)}."
+            )
+            raise MlxError(self._about(min(cell_of.values()), fault))
+        yield from self._check_names(parsed, cell_of)
+        if syntax.separator == "," and not self.stated:
+            self._refuse_split_options(syntax)
         if self.stated != "none":
             yield from self._check_separator(syntax, parsed, cell_of)
+
+    def _check_names(self, parsed: dict[str, TagCell], cell_of: dict[str, str]) -> Iterator[str]:
+        """Tags that look like the remains of a broken list, or like a missing value."""
+        tags = [tag for tag in cell_of if tag not in self.whole_tags]
+        odd = [tag for tag in tags if _has_stray_marks(tag)]
+        for tag in odd:
+            bare = tag.strip(_STRAY_MARKS)
+            if bare != tag and bare in cell_of:
+                self._refuse_tag(cell_of[tag], tag, "has a stray bracket or quote")
+        if odd:
+            remark = f"has the tag {quoted(odd[0])}, with a stray bracket or quote, as written."
+            yield self._notice(cell_of[odd[0]], remark)
+        for tag in sorted({"nan", "NaN", "null"}.intersection(tags)):
+            n_rows = sum(self.n_rows[text] for text, cell in parsed.items() if tag in cell.tags)
+            if n_rows > _COMMON_SHARE * len(self.codes):
+                self._refuse_tag(cell_of[tag], tag, "looks like a missing value")
+            yield self._notice(cell_of[tag], f"has the tag {tag!r}, which is taken as written.")
+
+    def _refuse_tag(self, cell: str, tag: str, fault: str) -> None:
+        advice = f"Correct the cell, or if the tag is right, set {option('whole_tags', tag)}."
+        raise MlxError(self._about(cell, f"gives the tag {quoted(tag)}, which {fault}. {advice}"))
+
+    def _refuse_split_options(self, syntax: TagSyntax) -> None:
+        parts_of = {cell: syntax.items(cell) for cell in self.plain if self.n_rows[cell]}
+        if cell_of := split_options(parts_of, self.n_rows):
+            first, *others = cell_of
+            likewise = f", and likewise for {listing(map(repr, others))}" if others else ""
+            fault = (
+                "seems to have a tag that holds a comma. If so, set "
+                f"{option('whole_tags', first)}{likewise}. If every comma separates two tags, set "
+                f"{option('tag_separator', ',')}."
+            )
+            raise MlxError(self._about(cell_of[first], fault))
 
     def _check_separator(
         self, syntax: TagSyntax, parsed: dict[str, TagCell], cell_of: dict[str, str]
     ) -> Iterator[str]:
-        if self.stated and self.plain and not any(self.stated in cell for cell in self.plain):
-            yield (
-                f"{self.table.path}: the `tag_separator` {self.stated!r} never occurs in "
-                f"{self.name}, so a cell such as {quoted(max(self.plain, key=len))} is one tag. "
-                "If that is right, set it to none."
-            )
-            return
         # A name that a list puts in quotes is whole, and no separator would split it.
-        unquoted = dict.fromkeys(tag for cell in self.plain for tag in sorted(parsed[cell].tags))
+        tags = (tag for cell in self.plain for tag in sorted(parsed[cell].tags))
+        unquoted = dict.fromkeys(tag for tag in tags if tag not in self.whole_tags)
         is_split = any(len(cell.tags) > 1 for cell in parsed.values())
         marks = SEPARATORS if self.stated else (*SEPARATORS, *_RARER_SEPARATORS)
         joined = joined_by(unquoted, [m for m in marks if m != syntax.separator], is_split)
         if not joined:
+            if self.stated and self.plain and not any(self.stated in cell for cell in self.plain):
+                yield (
+                    f"{self.table.path}: the separator {self.stated!r} never occurs in "
+                    f"{self.name}, so each cell is one tag. If that is right, set "
+                    f"{option('tag_separator', 'none')}."
+                )
             return
         mark, example, is_sure = joined
-        word = {" ": "space", "\t": "tab"}.get(mark, repr(mark))
-        if self.stated:
+        word = {" ": "space", "\t": "tab"}.get(mark, mark)
+        as_it_is = syntax.separator if is_split and syntax.separator else "none"
+        advice = (
+            f"If so, set {option('tag_separator', word)}; if it is one tag, set "
+            f"{option('tag_separator', as_it_is)}."
+        )
+        if self.stated and is_split:
             advice = f"If so, write {self.stated!r} between them."
-        else:
-            as_it_is = repr(syntax.separator) if is_split and syntax.separator else "none"
-            advice = (
-                f"If so, set {_SET_IT} to {word}; if {quoted(example)} is one tag, set it to "
-                f"{as_it_is}."
-            )
-        fault = f"looks like several tags with the separator {word}. {advice}"
-        if is_sure and not is_split and not self.stated:
-            raise MlxError(self._about(cell_of[example], fault))
-        yield self._about(cell_of[example], fault)
+        remark = f"has {quoted(example)}, which looks like tags with the separator {word!r}."
+        message = self._notice(cell_of[example], f"{remark} {advice}")
+        if is_sure and not is_split:
+            raise MlxError(message)
+        yield message
 
 
 def _has_stray_marks(tag: str) -> bool:

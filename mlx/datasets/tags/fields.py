@@ -64,7 +64,7 @@ class OtherFields:
         for key, values, varies in self._each():
             if 1 < len(values) <= _FEW_VALUES and (varies or _DOUBTS & _words(values)):
                 return (
-                    f"has {_named(key, values)}, which is not read. If it says whether a tag "
+                    f"has a field {key!r}, which is not read. If it says whether a tag "
                     "applies, keep only the tags that do."
                 )
         return None

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 
 from mlx.datasets.formats.cells.types import is_number
 from mlx.datasets.formats.table import Table
-from mlx.datasets.formats.words import quoted
 from mlx.datasets.tags.syntax import SEPARATORS, listed, split, structured
+from mlx.errors import option
 
 _SAMPLE = 1000
 _FEWEST_COMBINATIONS, _MANY_COMBINATIONS = 4, 10
@@ -56,8 +56,9 @@ def several_values_notice(table: Table, index: int) -> tuple[str, ...]:
         example = min(name for name in short if joined[0] in name)
     if not example:
         return ()
+    row = int((table.vector(index) == names.index(example)).argmax())
     return (
-        f"{table.path}: the feature {quoted(column.name)} lists several values, as in "
-        f"{quoted(example)}, and each whole list counts as one category. To learn from the single "
-        "values, name the column in `text` (--text), or give each value a column.",
+        f"{table.where(row)}: the feature {table.quoted_name(index)} lists several values, and "
+        "each whole list counts as one category. To learn from the single values, name the column "
+        f"in {option('text')}, or give each value a column.",
     )

@@ -29,6 +29,9 @@ _ENCLOSED = re.compile(
     r"""|(?<!\w)"[^"]*+"(?!\w)|(?<!\w)'[^']*+'(?!\w)"""
 )
 _OPENS = re.compile(r"""[(\[（"']""")
+# NumPy puts no comma between the arrays or objects that an array holds.
+_BETWEEN_MEMBERS = re.compile(rf"({_QUOTED})|(?<=[)}}])\s+(?=(?:array|list)\(|\{{)", re.DOTALL)
+_WRAPPER = re.compile(r"array|list|np\.\w+")
 _NOTHING = ("null", "None")
 
 
@@ -44,6 +47,14 @@ def unwrapped(cell: str) -> tuple[str, str, str] | None:
     return before + opening[0], inner[opening.end() : -1], inner[-1] + after
 
 
+class _Unwrapper(ast.NodeTransformer):
+    """Turns array(['a'], dtype=object) into the list that it holds."""
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        is_wrapper = node.args and _WRAPPER.fullmatch(ast.unparse(node.func))
+        return self.visit(node.args[0]) if is_wrapper else node
+
+
 def _literal(text: str) -> Any:
     """The value of JSON or of a Python literal; None if it is neither."""
     with suppress(ValueError, RecursionError):
@@ -52,7 +63,8 @@ def _literal(text: str) -> Any:
         suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),
     ):
-        return ast.literal_eval(text)
+        with_commas = _BETWEEN_MEMBERS.sub(lambda match: match[1] or ",", text)
+        return ast.literal_eval(_Unwrapper().visit(ast.parse(with_commas, mode="eval")))
     return None
 
 
@@ -83,15 +95,17 @@ def listed(cell: str) -> list[str] | None:
     return ["" if item in _NOTHING else _unquoted(item) for item in items]
 
 
-def masked(text: str) -> str:
-    """The text with what is in brackets or quotes blotted out."""
+def masked(text: str, whole_tags: Sequence[str] = ()) -> str:
+    """The text with the ``whole_tags``, and what is in brackets or quotes, blotted out."""
+    for tag in sorted(whole_tags, key=len, reverse=True):
+        text = text.replace(tag, "_" * len(tag))
     return _ENCLOSED.sub(lambda match: "_" * len(match[0]), text) if _OPENS.search(text) else text
 
 
-def split(text: str, separator: str) -> list[str]:
-    """The parts between the separators that are outside brackets and quotes."""
+def split(text: str, separator: str, whole_tags: Sequence[str] = ()) -> list[str]:
+    """The parts between the separators that are outside brackets, quotes and ``whole_tags``."""
     parts, start = [], 0
-    for piece in masked(text).split(separator) if separator else [text]:
+    for piece in masked(text, whole_tags).split(separator) if separator else [text]:
         parts.append(_unquoted(text[start : start + len(piece)].strip()))
         start += len(piece) + len(separator)
     return [part for part in parts if part]
@@ -122,6 +136,12 @@ class TagSyntax(NamedTuple):
     bare_lists: bool = False
     bits: tuple[str, ...] = ()
     cells: Sequence[str] = ()
+    whole_tags: tuple[str, ...] = ()
+
+    def for_writing(self) -> "TagSyntax":
+        """With only the ``cells`` that ``write`` takes for examples, which spares it the search."""
+        longest = sorted(self.cells, key=lambda cell: -len(self.items(cell)))[:1]
+        return self._replace(cells=[*filter(None, [self._structured_example("")]), *longest])
 
     def body(self, cell: str) -> str:
         """The cell without the brackets of a bare list."""
@@ -134,7 +154,7 @@ class TagSyntax(NamedTuple):
             items = each_in(self.brackets, cell)
         if items is None and self.bits and not self.separator:
             items = list(cell)
-        return split(self.body(cell), self.separator) if items is None else items
+        return split(self.body(cell), self.separator, self.whole_tags) if items is None else items
 
     def read(self, cell: str) -> TagCell:
         if (value := structured(cell)) is not None:
@@ -155,9 +175,7 @@ class TagSyntax(NamedTuple):
         # A cell with one tag does not show how several are written. The longest list does.
         example, items = cell, tags
         if len(self.items(cell)) <= 1:
-            longest = max(self.cells, key=lambda other: len(self.items(other)))
-            if self.brackets or self.bits or unwrapped(longest):
-                example = longest
+            example = max(self.cells, key=lambda other: len(self.items(other)), default=cell)
         if self.bits:
             items = [
                 (bit or "null")
@@ -171,10 +189,13 @@ class TagSyntax(NamedTuple):
                 return text
         return json.dumps(items, ensure_ascii=False)
 
+    def _structured_example(self, cell: str) -> str | None:
+        examples = (other for other in (cell, *self.cells) if structured(other) is not None)
+        return next((m for m in examples if self.read(m).others != CellState.SKIPPED), None)
+
     def _structured_cell(self, tags: list[str], cell: str, changed: Collection[str]) -> str:
         """As ``write``, if the column's cells are structured; otherwise empty."""
-        examples = (other for other in (cell, *self.cells) if structured(other) is not None)
-        example = next((m for m in examples if self.read(m).others != CellState.SKIPPED), None)
+        example = self._structured_example(cell)
         if example is None:
             return ""
         is_own = example == cell
@@ -198,7 +219,10 @@ class TagSyntax(NamedTuple):
         if parts is None or listed(example) is None:
             opening, body, closing = parts if parts and self.bare_lists else ("", example, "")
             spaced = f"{self.separator} "
-            return opening + (spaced if spaced in body else self.separator).join(items) + closing
+            between = spaced if spaced in masked(body, self.whole_tags) else self.separator
+            if items and body.endswith(self.separator):  # as Microsoft Forms has it
+                closing = self.separator + closing
+            return opening + between.join(items) + closing
         opening, body, closing = parts
         first, *others = _ITEM.finditer(body)
         if "'" in first[0][: len("np.str_('")] and not first[0].startswith('"'):
