@@ -3,6 +3,7 @@
     python benchmarks/many_labels.py peers PEERS/bin/python [DATASET...]
     python benchmarks/many_labels.py growth
     python benchmarks/many_labels.py study [DATASET...]
+    python benchmarks/many_labels.py names [DATASET...]
 
 PECOS needs NumPy 1, so the peers get an environment of their own:
 
@@ -20,6 +21,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,10 @@ from measure import MLX, heading, machine, process, row
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
+from mlx.base.many_labels import best_labels, cells_at
+from mlx.classifiers import LabelTree
 from mlx.datasets import load
+from mlx.model import Model
 from mlx.preprocessing.text import TermWeights
 
 BONSAI = {"cluster_k": 100, "cluster_balanced": False, "max_depth": 3}
@@ -137,7 +142,25 @@ def study(*datasets: str) -> None:
         row(name, *(f"{float(means[m]):.3f}" for m in metrics), f"{spent:.0f}", f"{peak:.2f}")
 
 
+def names(*datasets: str) -> None:
+    """`label-tree` on the subjects' codes, which say nothing, and with their names."""
+    texts = Path(os.environ["MLX_REAL_WORLD"], "many-labels", "subjects-names.csv.xz")
+    heading("Data", "Labels' text", "P@1", "P@5", "CPU s", "Beside the codes")
+    for name in datasets or ("subjects-4k",):
+        times = []
+        for title, label_text in (("codes, warming up", None), ("codes", None), ("names", texts)):
+            entry = subjects(name)
+            train, test = load(entry.pop("train"), **entry, label_text=label_text).train_test()
+            start = time.process_time()
+            scores = Model(LabelTree()).fit(train).predict_and_score(test)[1]
+            times.append(time.process_time() - start)
+            hits = cells_at(test.label_matrix, best_labels(scores, 5)[0])
+            if len(times) > 1:
+                figures = f"{hits[:, 0].mean():.3f}", f"{hits.mean():.3f}", f"{times[-1]:.1f}"
+                row(name, title, *figures, f"{times[-1] / times[1]:.2f}")
+
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     print(machine(), end="\n\n")
-    {"peers": peers, "growth": growth, "study": study}[sys.argv[1]](*sys.argv[2:])
+    {"peers": peers, "growth": growth, "study": study, "names": names}[sys.argv[1]](*sys.argv[2:])
