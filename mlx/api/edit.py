@@ -115,9 +115,9 @@ def _own_copy(data: Source) -> pd.DataFrame | None:
 
 def _rows_to_judge(loaded: Loaded) -> Dataset:
     """All rows, but for the test part of a file that has its own split."""
-    dataset = loaded.dataset
-    is_whole = dataset.n_train is None or loaded.table.parts
-    rows = dataset if is_whole else dataset.take(np.arange(dataset.n_train))
+    rows = loaded.dataset
+    if rows.n_train is not None and not loaded.table.parts:
+        rows = rows.take(np.arange(rows.n_train))
     if len(rows) < 2:
         raise MlxError(f"{rows.name} has one row, and editing needs others to compare it with.")
     return rows

@@ -142,10 +142,15 @@ class SuspectsSheet:
         drawn = [self.labels_so_far[row] for row in rows[: self.n_drawn]]
         return drawn + as_sets(self.verdict.suggested[rows[self.n_drawn :]])
 
+    def doubts(self, most: int | None = None) -> list[LabelSet]:
+        """The labels that look missing or surplus, for the first ``most`` lines."""
+        assert self.verdict.doubted is not None
+        return as_sets(self.verdict.doubted[self.rows[:most]])
+
     def lines(self, most: int | None = None) -> Iterator[Cells]:
         """The cells of the first ``most`` lines, by column."""
         rows = self.rows[:most]
-        doubts = as_sets(self.verdict.doubted[rows])
+        doubts = self.doubts(most)
         for position, suggested in enumerate(self.suggestions(most)):
             row = int(rows[position])
             is_drawn = position < self.n_drawn

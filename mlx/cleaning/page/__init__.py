@@ -12,7 +12,6 @@ from mlx.base.arrays import is_sparse
 from mlx.cleaning.suspects import SuspectsSheet, excerpt
 from mlx.datasets import Dataset
 from mlx.datasets.formats.words import number_text
-from mlx.datasets.label_lists import as_sets
 
 # Far more than a person checks in one round, and few enough for the page to open at once.
 MOST_SUSPECTS = 5000
@@ -39,8 +38,7 @@ def _page_data(sheet: SuspectsSheet, name: str) -> dict[str, object]:
     dataset = sheet.loaded.dataset
     most = sheet.n_drawn + MOST_SUSPECTS
     rows = sheet.rows[:most].tolist()
-    doubts = as_sets(sheet.verdict.doubted[rows])
-    listed = zip(rows, sheet.lines(most), sheet.suggestions(most), doubts, strict=True)
+    listed = zip(rows, sheet.lines(most), sheet.suggestions(most), sheet.doubts(most), strict=True)
     entries, similar = [], set()
     for position, (row, cells, suggested, doubted) in enumerate(listed):
         is_drawn = position < sheet.n_drawn
