@@ -7,7 +7,6 @@ from typing import Any
 import click
 
 from mlx.errors import MlxError
-from mlx.runtime.files import check_outputs
 
 Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 
@@ -91,8 +90,3 @@ def refuse_options(options: dict[str, Any], reason: str) -> None:
     for name, value in options.items():
         if value is not None and value != []:
             raise MlxError(f"--{name.replace('_', '-')} {reason}")
-
-
-def check_output(output: Path, inputs: list[Path], force: bool) -> None:
-    """Refuse, before any work, to write over an input or, unless forced, over any file."""
-    check_outputs([output], inputs, force)
