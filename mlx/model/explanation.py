@@ -1,8 +1,9 @@
 """How sure a prediction is, and which words and features led to it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import chain, groupby
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -12,13 +13,18 @@ from mlx.base.arrays import Array, Matrix, dense, is_sparse
 from mlx.base.delegation import DelegatingClassifier
 from mlx.classifiers.naive_bayes import NaiveBayes
 from mlx.datasets import Dataset
-from mlx.preprocessing.text import without_each_word
+from mlx.preprocessing.text import TextInWords
 from mlx.runtime.progress import report_progress
+
+Score: TypeAlias = Callable[[Dataset], Matrix]
 
 _REASONS = 3
 # A reason that counts for less than this share of the strongest is not worth reading.
 _WEAKEST = 0.05
-_OMISSIONS_AT_ONCE = 2000
+_OMISSIONS_AT_ONCE, _CHARACTERS_AT_ONCE = 2000, 1_000_000
+# A text of more different words than this is first narrowed down to a shortlist of them.
+_MANY_WORDS, _SHORTLIST = 300, 80
+_ROUNDS, _SHUFFLES, _GROUPS = 2, 4, 30
 
 
 def expected_accuracy(predicted: Matrix, chances: Matrix) -> Array:
@@ -50,7 +56,7 @@ def confidence(classifier: Any, predicted: Matrix, scores: Matrix, multilabel: b
 
 
 class _Omission(NamedTuple):
-    """A row less one feature, or with one of its texts less one word."""
+    """A row less one feature, or with one of its texts less some words."""
 
     row: int
     reason: str
@@ -59,16 +65,55 @@ class _Omission(NamedTuple):
     text: str = ""
 
 
-def _omissions(rows: Dataset, row: int) -> Iterator[_Omission]:
-    for column in rows.text:
-        for word, text in without_each_word(rows.aside[column][row]):
-            yield _Omission(row, word, column=column, text=text)
-    cells = dense(rows.X[[row]])[0]
-    is_present = ~np.isnan(cells) & (cells != 0) if is_sparse(rows.X) else ~np.isnan(cells)
-    for place in np.flatnonzero(is_present).tolist():
-        name, categories = rows.features[place].name, rows.features[place].categories
-        reason = f"{name}={categories[int(cells[place])]}" if categories else name
-        yield _Omission(row, reason, place)
+class _Explainer:
+    """Scores rows with parts left out, and tells how far each predicted label's score falls."""
+
+    def __init__(self, rows: Dataset, predicted: Matrix, scores: Matrix, score: Score) -> None:
+        predicted = sparse.csr_array(predicted)
+        self.labels = np.split(predicted.indices, predicted.indptr[1:-1])
+        self._rows, self._scores, self._score = rows, scores, score
+
+    def omissions(self, row: int) -> Iterator[_Omission]:
+        """One for each of the row's features, and each word that may matter."""
+        rows = self._rows
+        for column in rows.text:
+            text = TextInWords(rows.aside[column][row])
+            for word in self._shortlist(row, column, text).tolist():
+                yield _Omission(row, text.words[word], column=column, text=text.without([word]))
+        cells = dense(rows.X[[row]])[0]
+        is_present = ~np.isnan(cells) & (cells != 0) if is_sparse(rows.X) else ~np.isnan(cells)
+        for place in np.flatnonzero(is_present).tolist():
+            name, categories = rows.features[place].name, rows.features[place].categories
+            reason = f"{name}={categories[int(cells[place])]}" if categories else name
+            yield _Omission(row, reason, place)
+
+    def _shortlist(self, row: int, column: str, text: TextInWords) -> Array:
+        """The words to try one by one. Trying all of a long text's would take quadratic time."""
+        words = np.arange(len(text.words))
+        if len(words) <= _MANY_WORDS:
+            return words
+        rng = np.random.default_rng(0)
+        for n_kept in np.geomspace(len(words), _SHORTLIST, _ROUNDS + 1)[1:].round().astype(int):
+            groups = np.array([rng.permutation(len(words)) % _GROUPS for _ in range(_SHUFFLES)])
+            members = (words[shuffle == group] for shuffle in groups for group in range(_GROUPS))
+            omissions = (_Omission(row, "", None, column, text.without(some)) for some in members)
+            falls = np.vstack([falls for _, falls in self.falls(omissions)])
+            # A word that matters lowers the score in whichever group it is left out with.
+            by_word = falls[groups + _GROUPS * np.arange(_SHUFFLES)[:, None]].sum(axis=0)
+            best_rank = np.argsort(-by_word, axis=0).argsort(axis=0).min(axis=1)
+            words = np.sort(words[np.argsort(best_rank, kind="stable")[:n_kept]])
+        return words
+
+    def falls(self, omissions: Iterable[_Omission]) -> Iterator[tuple[_Omission, Array]]:
+        """Each omission, with the fall of each predicted label of its row."""
+        for batch in _batches(omissions):
+            lowered, start = self._score(_less(self._rows, batch)), 0
+            for row, run in groupby(batch, key=lambda omission: omission.row):
+                own, labels = list(run), self.labels[row]
+                before = dense(self._scores[[row]][:, labels])
+                after = dense(lowered[start : start + len(own)][:, labels])
+                yield from zip(own, before - after, strict=True)
+                start += len(own)
 
 
 def _less(rows: Dataset, omissions: list[_Omission]) -> Dataset:
@@ -82,36 +127,37 @@ def _less(rows: Dataset, omissions: list[_Omission]) -> Dataset:
     return varied
 
 
-def _batches(rows: Dataset, wanted: Array) -> Iterator[list[_Omission]]:
-    """The omissions of these rows, with each row's in one batch."""
-    batch: list[_Omission] = []
-    for done, row in enumerate(wanted.tolist(), 1):
-        batch += _omissions(rows, row)
-        if batch and (len(batch) >= _OMISSIONS_AT_ONCE or done == len(wanted)):
+def _batches(omissions: Iterable[_Omission]) -> Iterator[list[_Omission]]:
+    batch, n_characters = [], 0
+    for omission in omissions:
+        batch.append(omission)
+        n_characters += len(omission.text)
+        if len(batch) >= _OMISSIONS_AT_ONCE or n_characters >= _CHARACTERS_AT_ONCE:
             yield batch
-            batch = []
-            report_progress("explaining", done / len(wanted))
+            batch, n_characters = [], 0
+    if batch:
+        yield batch
 
 
 def reasons(
-    rows: Dataset, predicted: Matrix, scores: Matrix, score: Callable[[Dataset], Matrix]
+    rows: Dataset, predicted: Matrix, scores: Matrix, score: Score
 ) -> list[dict[str, list[str]]]:
     """For each row and predicted label, the words or features whose omission lowers it most.
 
     Each is left out in turn and the row is scored again, so this holds for any classifier.
     """
-    predicted = sparse.csr_array(predicted)
-    labels = np.split(predicted.indices, predicted.indptr[1:-1])
-    names = rows.label_names
-    why: list[dict[str, list[str]]] = [{names[label]: [] for label in own} for own in labels]
-    for batch in _batches(rows, np.flatnonzero(np.diff(predicted.indptr))):
-        lowered, owners = score(_less(rows, batch)), np.array([omission.row for omission in batch])
-        for row in np.unique(owners):
-            own = np.flatnonzero(owners == row)
-            falls = dense(scores[[row]][:, labels[row]]) - dense(lowered[own][:, labels[row]])
-            for label, fall in zip(labels[row], falls.T, strict=True):
-                strongest = np.argsort(-fall, kind="stable")[:_REASONS]
-                strongest = strongest[fall[strongest] > max(_WEAKEST * fall.max(), 1e-12)]
-                named = (batch[place].reason for place in own[strongest])
-                why[row][names[label]] = list(dict.fromkeys(named))
+    explainer, names = _Explainer(rows, predicted, scores, score), rows.label_names
+    why: list[dict[str, list[str]]] = [
+        {names[label]: [] for label in own} for own in explainer.labels
+    ]
+    labelled = (row for row, own in enumerate(explainer.labels) if len(own))
+    tried = explainer.falls(chain.from_iterable(map(explainer.omissions, labelled)))
+    for row, pairs in groupby(tried, key=lambda pair: pair[0].row):
+        omissions, falls = zip(*pairs, strict=True)
+        for label, fall in zip(explainer.labels[row], np.transpose(falls), strict=True):
+            strongest = np.argsort(-fall, kind="stable")[:_REASONS]
+            strongest = strongest[fall[strongest] > max(_WEAKEST * fall.max(), 1e-12)]
+            named = (omissions[place].reason for place in strongest)
+            why[row][names[label]] = list(dict.fromkeys(named))
+        report_progress("explaining", (row + 1) / len(rows))
     return why

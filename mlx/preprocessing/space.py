@@ -20,7 +20,7 @@ class _NominalCoder:
     """An attribute of two categories is one column, and one of more is a column a category."""
 
     def __init__(self, categories: Categories, coding: Coding, bandwidth: Array | None) -> None:
-        self.categories, self._is_one_hot = categories, coding == "one-hot"
+        self.categories = categories
         owner, sizes = categories.attribute, categories.sizes
         is_first = np.arange(len(owner)) == categories.first[owner]
         has_column = ~(is_first & ((sizes == 2) | categories.implicit)[owner])

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from itertools import chain, count, groupby
 from typing import NamedTuple
@@ -64,12 +64,22 @@ def split_words(text: str) -> list[str]:
     return _word_finder()(_normalized(text))
 
 
-def without_each_word(text: str) -> Iterator[tuple[str, str]]:
-    """Each different word of a text, and the text with that word left out wherever it stands."""
-    pieces = re.split(f"({_word_pattern()})", unicodedata.normalize("NFC", text))
-    lowered = [piece.lower() for piece in pieces]
-    for word in dict.fromkeys(lowered[1::2]):
-        yield word, "".join(p for p, lower in zip(pieces, lowered, strict=True) if lower != word)
+class TextInWords:
+    """A text from which some of its ``words`` can be left out, wherever they stand."""
+
+    def __init__(self, text: str) -> None:
+        pieces = re.split(f"({_word_pattern()})", unicodedata.normalize("NFC", text))
+        number_of: defaultdict[str, int] = defaultdict(count().__next__)
+        self._pieces = np.array(pieces, object)
+        self._numbers = np.full(len(pieces), -1)
+        self._numbers[1::2] = [number_of[word.lower()] for word in pieces[1::2]]
+        self.words = list(number_of)
+
+    def without(self, words: Array | list[int]) -> str:
+        """The text less the words at these places of ``words``."""
+        is_kept = np.ones(len(self.words) + 1, bool)
+        is_kept[words] = False
+        return "".join(self._pieces[is_kept[self._numbers]].tolist())
 
 
 def _ngrams(word: str) -> list[str]:
@@ -200,7 +210,3 @@ class TermWeights:
         squares = np.bincount(np.repeat(np.arange(len(texts)), sizes), weights * weights)
         weights /= np.repeat(np.sqrt(squares), sizes[: len(squares)])
         return matrix
-
-    def transform_one(self, text: str) -> Array:
-        """The same as a dense (1, terms) array."""
-        return self.transform([text]).toarray()

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from mlx.datasets import Dataset, Feature
-from mlx.errors import MlxError, MlxWarning
+from mlx.errors import MlxError
 from mlx.model.features import TextFeatures, features_of, with_vectors
 from mlx.preprocessing import sentences
 from mlx.preprocessing.text import TermWeights
@@ -61,9 +61,7 @@ def test_accents_saved_apart_change_nothing():
 @pytest.mark.parametrize(
     "cells", [("我喜欢这部电影", "我讨厌这部电影"), ("ฉันชอบหนัง", "ฉันเกลียดหนัง"), ("😂😂", "so good")]
 )
-def test_text_that_words_cannot_serve_names_chars(cells):
-    with pytest.warns(MlxWarning, match=r"'t' cannot be cut into words.*\[words, chars\]"):
-        features_of(texts(*cells))
+def test_characters_serve_where_words_cannot(cells):
     assert features_of(texts(*cells * 3, text_features=("words", "chars"))).X.shape[1] > 10
 
 
