@@ -6,10 +6,10 @@ from mlx.api.predict import ModelSource, open_model
 from mlx.datasets.load import Source
 from mlx.datasets.new_rows import load_labelled
 from mlx.datasets.options import Names, as_names
-from mlx.errors import MlxError, note, option
-from mlx.experiment.estimate import warn_of_training_rows
+from mlx.errors import MlxError, note, option, warn
 from mlx.metrics.intervals import each_label, overall
-from mlx.model.evaluation import TRAINING_ROWS, against_truth
+from mlx.model.evaluation import TRAINING_ROWS, against_truth, without_training_rows
+from mlx.model.unknown_words import UnknownWords
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -82,7 +82,11 @@ def measure(
     for message in data.notices:
         note(message)
     if not accept:
-        warn_of_training_rows(model, data)
+        data = without_training_rows(model, data)
+    unknown_words = UnknownWords(model)
+    unknown_words.add(data)
+    for message in unknown_words.warnings():
+        warn(message)
     answers = against_truth(data, *model.predict_and_score(data))
     if by:
         records = each_label(answers, data.label_names)

@@ -13,9 +13,9 @@ from mlx.base.arrays import Array, Matrix
 from mlx.base.targets import Targets
 from mlx.base.unknown import split_unknown
 from mlx.datasets import Dataset, Feature
-from mlx.datasets.load import load_features
+from mlx.datasets.load import Source, load_features
 from mlx.datasets.new_rows import load_unlabelled
-from mlx.errors import MlxError, warn
+from mlx.errors import MlxError, note
 from mlx.model.privacy import is_same_category
 from mlx.preprocessing.matrix import FeatureReader
 
@@ -110,27 +110,36 @@ def _with_rows(like: Dataset, X: Matrix, aside: dict[str, Array]) -> Dataset:
     )
 
 
-def conformed(X: Any, like: Dataset) -> Dataset:
-    """New rows in the columns and categories of ``like``."""
+def as_source(X: Any, like: Dataset) -> "Source | None":
+    """Records, texts or a dataset as a data frame, and a table or a path as it is.
+
+    None for a bare array, whose columns have no names.
+    """
     if isinstance(X, Dataset):
-        if _codes_alike(X, like):
-            return X
-        X = replace(X, text=()).frame().assign(**X.aside)
-    if isinstance(X, Iterator):
-        X = list(X)
+        return replace(X, text=()).frame().assign(**X.aside)
     if isinstance(X, list | tuple) and not X:
         raise MlxError("There are no rows to label.")
     if isinstance(X, str) and like.text and not (Path(X).suffix[1:].isalnum() or lexists(X)):
         raise MlxError(
             "A string is taken for a file's path. Give a text as a record, or in a list."
         )
-    if records := _records(X, like):
-        X = _frame_of(records, like)
-    if hasattr(X, "columns") or hasattr(X, "column_names") or isinstance(X, str | PathLike):
-        rows = load_unlabelled(X, like)
+    if isinstance(X, str | PathLike) or hasattr(X, "columns") or hasattr(X, "column_names"):
+        return X
+    records = _records(X, like)
+    return _frame_of(records, like) if records else None
+
+
+def conformed(X: Any, like: Dataset) -> Dataset:
+    """New rows in the columns and categories of ``like``."""
+    if isinstance(X, Dataset) and _codes_alike(X, like):
+        return X
+    if isinstance(X, Iterator):
+        X = list(X)
+    if (source := as_source(X, like)) is not None:
+        rows = load_unlabelled(source, like)
         for message in rows.notices:
-            warn(message)
-        return conformed(rows, like)
+            note(message)
+        return rows
     values, _ = _numbers(X, "auto")
     if like.text or values.shape[1] != len(like.features):
         expected = f"{len(like.features)} features{' and text' if like.text else ''}"

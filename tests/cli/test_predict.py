@@ -4,6 +4,7 @@ import pytest
 
 from mlx.results.store import Store
 
+CHANNELS = ["web", "mail"]
 CONFIG = """
     datasets: [{path: old.csv, tags: topics, drop: [id], text: [body]}]
     validation: {folds: 2}
@@ -13,8 +14,8 @@ CONFIG = """
 
 @pytest.fixture
 def predict(study, mlx):
-    rows = [f"{i},web,printer jam {i},print" for i in range(20)]
-    rows += [f"{i},mail,late invoice {i},bills;late" for i in range(20, 40)]
+    rows = [f"{i},{CHANNELS[i % 2]},printer jam {i},print" for i in range(20)]
+    rows += [f"{i},{CHANNELS[i % 2]},late invoice {i},bills;late" for i in range(20, 40)]
     (study.home / "old.csv").write_text("id,channel,body,topics\n" + "\n".join(rows))
     (study.home / "new.csv").write_text(
         "body,id,channel\nmy invoice is late,=A1,fax\njam,007,web\n"
@@ -53,6 +54,7 @@ def test_options_choose_and_nothing_is_overwritten_unasked(study, predict):
 
 def test_predictions_equal_those_of_the_split_run(study, predict, benchmark_data):
     methods = "editors: [knn]\nclassifiers: [{method: ml-knn, tune: {k: [5, 10, 15]}}]\n"
+    methods += "threshold: own\n"
     study.run(methods + "datasets: [emotions]\nvalidation: split")
     store = Store(study.folder)
     stored = store.read(store.read_index().jobs[0].key).arrays

@@ -165,7 +165,7 @@ def test_an_embedding_reads_its_prefix_before_old_and_new_texts(tmp_path, monkey
     heard = set()
     monkeypatch.setattr("mlx.model.features.encode", encode)
     data = load(TEXTS, text="body", target="kind", embedding="e5", embedding_prefix="query: ")
-    Model(MLkNN(k=3)).fit(data).save(tmp_path / "m.mlx")
+    Model(MLkNN(k=3), keep_rows=True).fit(data).save(tmp_path / "m.mlx")
     load_model(tmp_path / "m.mlx").predict(["new"])
     assert heard == {"query: printer jam", "query: late invoice", "query: new"}
     with pytest.raises(MlxError, match="needs a model"):

@@ -8,16 +8,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from mlx.cli.data_options import form_options, repeatable, split_names
-from mlx.cli.options import (
-    is_config,
-    is_model,
-    pop_choice,
-    refuse_options,
-    winner_options,
-)
+from mlx.cli.options import pop_choice, refuse_options, winner_options
 from mlx.cli.progress import stopping_on_interrupt, working
 from mlx.cli.terminal import plain
 from mlx.errors import MlxError
+from mlx.runtime.file_kinds import is_config, is_model
+from mlx.runtime.files import check_outputs
 
 if TYPE_CHECKING:
     from mlx.model.prediction_table import Columns
@@ -59,29 +55,23 @@ def command(
         raise MlxError(f"The model comes first: mlx predict {new_data} {source} -o {output}")
     choice = pop_choice(form)
     with stopping_on_interrupt(has_jobs=is_config(source)):
-        from mlx.api.predict import predict_in_batches
-        from mlx.datasets.new_rows import load_unlabelled
-        from mlx.model import load
+        from mlx.api.predict import open_model, predict_in_batches, winner_for
         from mlx.runtime.csv_batches import write_batches
-        from mlx.runtime.files import check_outputs
 
-        if is_model(source):
+        if not is_model(source):
+            from mlx.cli.studies import TerminalProgress
+            from mlx.experiment.plan import open_study
+
+            check_outputs([output], [new_data, *open_study(source).files()], force)
+            model = winner_for(
+                source, new_data, keep, form, choice, out, workers, TerminalProgress()
+            )
+            click.echo(plain(model.description_))
+        else:
             refuse_options(choice, "chooses within a config, and a saved model is chosen already.")
             check_outputs([output], [new_data, source], force)
             with working("loading"):
-                model = load(source, trust_code=trust_code)
-        else:
-            from mlx.cli.fitting import fit_winner, list_contenders
-            from mlx.experiment.plan import open_study
-
-            study = open_study(source)
-            check_outputs([output], [new_data, *study.files()], force)
-            combinations = list_contenders(study, choice)
-            # A file that cannot be read is refused before the study runs.
-            load_unlabelled(
-                new_data, study.tasks[combinations[0][0].fold.dataset].data, keep, **form
-            )
-            model = fit_winner(study, combinations, out, workers)
+                model = open_model(source, trust_code)
         counts = Counter[str]()
         with working("predicting"):
             batches = predict_in_batches(model, new_data, keep, explain, **form)
