@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from mlx.datasets.annotators.read import assemble_answers
 from mlx.datasets.catalog import entries as catalog
 from mlx.datasets.columns.assemble import Loaded, without_labels
 from mlx.datasets.columns.hierarchy import assemble_with_hierarchy
@@ -23,7 +22,7 @@ from mlx.datasets.formats.registry import read_cells, read_table
 from mlx.datasets.formats.storage import no_such_file, user_path
 from mlx.datasets.formats.table import FRAME, Table
 from mlx.datasets.options import FilePath, Names, Options, as_names
-from mlx.errors import MlxError
+from mlx.errors import MlxError, option
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -164,7 +163,7 @@ def _read(
         table = _read_parts([part for part in (source, test) if part is not None], options)
         name = table.name
     elif test is not None:
-        raise MlxError(f"{entry.name} is a catalogue name, so it takes no `test` file.")
+        raise MlxError(f"{entry.name} is a catalogue name, so it takes no {option('test')} file.")
     elif entry.generate:
         from mlx.datasets.formats.arff.writer import table_of
 
@@ -175,8 +174,12 @@ def _read(
         name, table = entry.name, _read_parts(paths, Options())
     if entry and table.parts and not split:
         table.n_train = None  # It may come in two files, and yet be asked for whole.
-    assemble = assemble_with_hierarchy if options.annotator is None else assemble_answers
-    loaded = assemble(name, table, options)
+    if options.annotator is None:
+        loaded = assemble_with_hierarchy(name, table, options)
+    else:
+        from mlx.datasets.annotators.read import assemble_answers  # It is slow to import.
+
+        loaded = assemble_answers(name, table, options)
     if parts := loaded.table.parts:
         loaded = loaded.changed(n_train=len(parts[0]))
     if entry and entry.target and options.target == entry.target:
@@ -199,7 +202,7 @@ def _read_parts(sources: Sequence[Source], options: Options) -> Table:
 
 def input_files(source: Source, options: Options, test: "Source | None" = None) -> list[Path]:
     """Every file that reading this source may open. None of them may be written over."""
-    paths = []
+    paths: list[Path] = []
     for part in (source, test):
         if not isinstance(part, str | os.PathLike):
             continue

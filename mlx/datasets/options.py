@@ -406,7 +406,7 @@ def _header_rows(rows: Sequence[int]) -> int | tuple[int, ...]:
     """One row as its number, and several as a tuple in the file's order."""
     least = 0 if len(rows) == 1 else 1
     if not rows or not all(isinstance(row, int) and row >= least for row in rows):
-        raise MlxError(f"`header_row` is {rows!r}. Give rows from 1, or 0 alone for none.")
+        raise MlxError(f"{option('header_row')} is {rows!r}. Give rows from 1, or 0 alone.")
     distinct = tuple(sorted(set(rows)))
     return distinct[0] if len(distinct) == 1 else distinct
 

@@ -3,9 +3,10 @@ import csv
 import numpy as np
 import pytest
 
+from mlx.base.digests import as_numbers, row_digests
 from mlx.datasets import load
 from mlx.datasets.catalog import entries as catalog
-from mlx.datasets.describe import constant_features, describe, row_keys
+from mlx.datasets.describe import constant_features, describe
 
 REFUSED = {"meka/solar_flare.arff": "many-valued", "meka/Music_missing_classes.arff": "unknown"}
 
@@ -29,7 +30,7 @@ def test_every_file_agrees_with_the_independent_counts(benchmark_data, refusal):
             "numeric_features": stats["numeric"],
             "nominal_features": stats["nominal"],
             "missing_cells": stats["missing"],
-            "duplicate_feature_rows": len(data) - len(set(row_keys(data))),
+            "duplicate_feature_rows": len(data) - len(np.unique(row_digests(as_numbers(data.X)))),
             "constant_features": len(constant_features(data)),
         }
         if data.multilabel:

@@ -298,7 +298,7 @@ def test_answers_are_not_united_but_tags_are(rows, rng):
     assert "annotator" in refused(
         "united-answers", pd.concat([items, other]), tags="kind", item="id"
     )
-    wide = items.assign(second=other.kind)
+    wide = items.assign(second=with_slips(items.kind, 40))
     assert "'columns'" in refused("united-answers", wide, tags=["kind", "second"])
     long = pd.concat([items, other[other.kind == "refund"]])
     assert load(long, tags="kind", item="id").Y.sum() == len(long)

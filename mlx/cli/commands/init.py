@@ -70,7 +70,7 @@ def command(path: Path, source: str | None, force: bool, **options: Any) -> None
 def _config_for(source: str, options: Options, home: Path) -> str:
     import yaml
 
-    from mlx.cli.usual_features import usual_text_features
+    from mlx.model.features import usual_text_features
 
     loaded = open_source(source, options)
     data = loaded.dataset

@@ -25,7 +25,7 @@ from mlx.datasets.options import LABEL_KEYS, Options, as_names
 from mlx.datasets.tags import layouts
 from mlx.datasets.tags.column import TagRows
 from mlx.datasets.tags.joined import several_values_notice
-from mlx.errors import MlxError
+from mlx.errors import MlxError, option
 
 
 class Loaded(NamedTuple):
@@ -50,8 +50,10 @@ class Loaded(NamedTuple):
 
 def assemble(name: str, whole: Table, options: Options) -> Loaded:
     """Give each column its role, and make ``X`` and ``Y``."""
-    text = list(dict.fromkeys(whole.find_all(as_names(options.text) or whole.own_text, "`text`")))
-    gold_columns = whole.find_all(as_names(options.gold), "`gold`")
+    text = list(
+        dict.fromkeys(whole.find_all(as_names(options.text) or whole.own_text, option("text")))
+    )
+    gold_columns = whole.find_all(as_names(options.gold), option("gold"))
     roles, unused, notices = _roles(whole, options, text, gold_columns)
     taken = unused.union(roles.columns, gold_columns)
     used = [index for index in range(len(whole.columns)) if index not in taken]
@@ -74,7 +76,10 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
         gold_tags = _tags(whole, gold_columns, options).take(rows) if tagged else None
         gold, labels = read_gold(table, roles, gold_columns, labels, options, gold_tags)
     if not used and not text:
-        raise MlxError(f"{table.path} has no column left to learn from. Check `labels` and `drop`.")
+        raise MlxError(
+            f"{table.path} has no column left to learn from. "
+            f"Check {option('labels')} and {option('drop')}."
+        )
     X, features = _features(table, used, options, notices)
     notation = _notation(table, options, X, used, text, roles.columns, gold_columns)
     dataset = Dataset(
@@ -111,7 +116,7 @@ def _features(
     if options.nominal == "all":
         nominal = set(used)
     else:
-        nominal = set(table.find_all(as_names(options.nominal), "`nominal`"))
+        nominal = set(table.find_all(as_names(options.nominal), option("nominal")))
     table = with_named_classes(table, used)
     features = [Feature(table.columns[i].name, table.columns[i].categories) for i in used]
 
@@ -160,8 +165,8 @@ def _roles(
 ) -> tuple[Roles, set[int], list[str]]:
     """The columns to predict, those that are set aside, and the notices so far."""
     notices = list(table.notices)
-    unused = {*text, *table.ignored, *table.find_all(as_names(options.drop), "`drop`")}
-    unused.update(table.find_all(as_names(options.item), "`item`"))
+    unused = {*text, *table.ignored, *table.find_all(as_names(options.drop), option("drop"))}
+    unused.update(table.find_all(as_names(options.item), option("item")))
     if table.row_names is not None and table.row_names not in unused:
         unused.add(table.row_names)
         notices.append(f"{table.path}: the first column has no name, so it is taken for row names.")
@@ -172,12 +177,12 @@ def _roles(
     if clash := unused.intersection(roles.columns):
         raise MlxError(
             f"{table.path}: {table.quoted_name(min(clash))} is what is to be predicted, "
-            "so it cannot be in `drop`, `text` or `item`."
+            f"so it cannot be in {option('drop')}, {option('text')} or {option('item')}."
         )
     if clash := {*text, *roles.columns}.intersection(gold):
         raise MlxError(
-            f"{table.path}: {table.quoted_name(min(clash))} is in `gold`, which nothing "
-            "may learn from, so it cannot also be the given labels or `text`."
+            f"{table.path}: {table.quoted_name(min(clash))} is in {option('gold')}, which nothing "
+            f"may learn from, so it cannot also be the given labels or {option('text')}."
         )
     if roles.kind != "labels":
         verdict, _ = layouts.verdicts(table, roles.columns[0])

@@ -14,10 +14,6 @@ from mlx.datasets.tags.column import TagRows
 from mlx.datasets.tags.layouts import verdicts
 from mlx.errors import MlxError, option
 
-BLANK_ADVICE = (
-    "If a blank means no, set `blank_labels` (--blank-labels) to off; if nobody knows, to "
-    "unknown; if such rows are not labelled yet, to unlabelled."
-)
 GOLD_ADVICE = "Fill it in or remove the row."
 
 

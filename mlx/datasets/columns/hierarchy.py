@@ -19,7 +19,7 @@ from mlx.datasets.formats.storage import user_path
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import Options, as_names
-from mlx.errors import MlxError, listing, suggestion
+from mlx.errors import MlxError, listing, option, suggestion
 
 
 def assemble_with_hierarchy(name: str, table: Table, options: Options) -> Loaded:
@@ -53,7 +53,7 @@ def _clus(name: str, table: Table, options: Options) -> Loaded:
             f"{table.path}: its labels are in its hierarchical attribute. Name no other."
         )
     if options.hierarchy not in (None, True, False):
-        raise MlxError(f"{table.path} declares its own hierarchy, so leave out `hierarchy`.")
+        raise MlxError(f"{table.path} declares its own hierarchy. Leave out {option('hierarchy')}.")
     for place, label in enumerate(loaded.labels.names):
         if label not in table.parents and label != ROOT:
             row = loaded.dataset.Y[:, [place]].nonzero()[0][0]
@@ -72,14 +72,14 @@ def _named_parents(loaded: Loaded, options: Options) -> Parents:
     data, labels = loaded.dataset, loaded.labels
     if not data.multilabel:
         raise MlxError(
-            f"{loaded.table.path} has one class a row, but under a `hierarchy` a row has that "
-            "class's ancestors too. Name the column with `tags` (--tags), not `target`."
+            f"{loaded.table.path} has one class a row, but under a hierarchy a row has that "
+            f"class's ancestors too. Name the column with {option('tags')}, not {option('target')}."
         )
     source = loaded.roles.xml if options.hierarchy is True else options.hierarchy
     if not isinstance(source, str | os.PathLike):
         raise MlxError(
-            f"{loaded.table.path} has no hierarchy of its own. Give `hierarchy` a file with the "
-            "columns label and parent."
+            f"{loaded.table.path} has no hierarchy of its own. Give {option('hierarchy')} a file "
+            "with the columns label and parent."
         )
     path = user_path(source)
     known = {name: name for name in (*as_names(options.drop), *labels.names)}
@@ -109,7 +109,7 @@ def _needed(loaded: Loaded, parents: Parents) -> Parents:
     if loaded.roles.kind == "labels" and (leaks := needed.keys() & loaded.dataset.feature_names):
         raise MlxError(
             f"{loaded.table.path}: the hierarchy makes {quoted(min(leaks))} a parent, but that "
-            "column is a feature, which would give the answer away. Add it to `labels`."
+            f"column is a feature, which would give the answer away. Add it to {option('labels')}."
         )
     return {label: parents.get(label, ()) for label in needed}
 
@@ -137,7 +137,9 @@ def _under(loaded: Loaded, all_parents: Parents, options: Options) -> Loaded:
     _, common = common_labels(table, names, names, Y[: table.n_train].sum(axis=0), least)
     kept = _without(parents, {*common.rare, *as_names(options.drop)})
     if not kept:
-        raise MlxError(f"{table.path}: `min_label_count` and `drop` leave no label.")
+        raise MlxError(
+            f"{table.path}: {option('min_label_count')} and {option('drop')} leave no label."
+        )
 
     def of_kept(matrix: Matrix) -> Matrix:
         matrix = matrix[:, [column[label] for label in kept]]

@@ -53,6 +53,8 @@ def united_answers(subject: Subject) -> Iterator[Finding]:
     loaded, options = subject.loaded, subject.options
     if loaded is None or loaded.roles.kind != "tags" or options.annotator is not None:
         return
+    if loaded.labels.tagged and loaded.labels.tagged.ticks:
+        return  # A survey's columns all say "not selected" alike.
     table, columns = loaded.whole, loaded.roles.columns
     if options.item is None and len(columns) == 1:
         return

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -56,8 +57,8 @@ def _set_aside(names: Sequence[str], role: str, subject: Subject) -> Subject:
     places = {name: index for index, name in enumerate(data.feature_names)}
     kept = [index for name, index in places.items() if name not in names]
     X = data.X[:, kept]
-    named = (*as_names(getattr(subject.options, role)), *names)
-    return replace(subject, options=replace(subject.options, **{role: named})).changed(
+    named: dict[str, Any] = {role: (*as_names(getattr(subject.options, role)), *names)}
+    return replace(subject, options=replace(subject.options, **named)).changed(
         X=X if is_sparse(X) else np.ascontiguousarray(X),
         features=tuple(data.features[index] for index in kept),
         aside=data.aside | {name: _cells(subject, places[name]) for name in names},
