@@ -162,8 +162,8 @@ def test_no_prediction_of_a_study_breaks_it_and_its_folds_keep_it(nested, study,
 
 def test_a_saved_model_keeps_it(nested, tmp_path):
     data = load(nested, hierarchy=True)
-    fitted = Model(MLkNN(), threshold="tuned", metric="hierarchical_f1").fit(data)
-    fitted.save(tmp_path / "m.mlx", keep_rows=True)
+    fitted = Model(MLkNN(), threshold="tuned", metric="hierarchical_f1", keep_rows=True).fit(data)
+    fitted.save(tmp_path / "m.mlx")
     model = load_model(tmp_path / "m.mlx")
     flat = MLkNN().fit(data.X, data.Y).predict_proba(data.X)
     assert (flat[:, 2] > flat[:, 1]).any()
