@@ -211,7 +211,8 @@ def compare_classifiers(sets):
         for train, test in folds:
             with sharing():
                 for labels, editor in zip(predicted, (None, ConsensusEditor()), strict=True):
-                    model = Model(AutoClassifier(), editor).fit(data.take(train))
+                    model = Model(AutoClassifier(), editor, keep_rows=True)
+                    model.fit_as_given(data.take(train))
                     labels[test] = model.predict_and_score(data.take(test))[0]
         row(name, *(f"{accuracy(labels, data):.3f}" for labels in predicted))
 

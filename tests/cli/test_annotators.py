@@ -101,3 +101,12 @@ def test_in_a_study_the_editor_sees_the_training_rows_answers_alone(answers, mlx
     summary = api.run(study, out="results", jobs=1).summary.set_index("editor")
     assert seen == [(100, 200, None)] * 3
     assert summary.loc["consensus", "accuracy"] > summary.loc["none", "accuracy"] + 0.1
+
+
+def test_answers_with_no_features_get_a_consensus_too(answers):
+    bare = answers.drop(columns=["x", "z"])
+    cleaned = api.edit(bare, **OPTIONS).cleaned()
+    data = load(answers, **OPTIONS)
+    _, expected = ConsensusEditor(features=False).fit_resample(data.X, data.Y, votes=data.votes)
+    assert cleaned["kind"].tolist() == [data.label_names[code] for code in expected]
+    assert (expected != data.Y).any()

@@ -60,7 +60,7 @@ def _each_answer(
     name: str, answers: AnswerRows, item_of_row: Array
 ) -> tuple[Loaded, tuple[str, ...]]:
     """The answers as ordinary data, less features that tell of the answer, such as its time."""
-    loaded = assemble_with_hierarchy(name, answers.table, answers.options)
+    loaded = _assembled(name, answers.table, answers.options)
     items = item_of_row[answers.sources[loaded.rows]]
     _, firsts, items = np.unique(items, return_index=True, return_inverse=True)
     rows = np.arange(len(items))
@@ -71,14 +71,24 @@ def _each_answer(
         for feature in loaded.dataset.feature_names
         if 2 * differs(table, table.positions[feature], rows, firsts[items]).sum() > n_later
     ]
-    if not of_answers or (len(of_answers) == loaded.dataset.X.shape[1] and not loaded.dataset.text):
+    if not of_answers:
         return loaded, ()
     options = replace(answers.options, drop=(*answers.options.drop, *of_answers))
     notice = (
         f"{table.path}: columns that change from answer to answer are no features: "
         f"{listing(map(quoted, of_answers))}."
     )
-    return assemble_with_hierarchy(name, answers.table, options), (notice,)
+    return _assembled(name, answers.table, options), (notice,)
+
+
+def _assembled(name: str, table: Table, options: Options) -> Loaded:
+    """As ordinary data, except that answers can be weighed with no feature at all."""
+    named = (options.drop, options.gold, options.target, options.tag_columns)
+    if options.text or table.positions.keys() - {n for names in named for n in as_names(names)}:
+        return assemble_with_hierarchy(name, table, options)
+    # Ordinary data must have something to learn from, so a dropped column stands in for a text.
+    loaded = assemble_with_hierarchy(name, table, replace(options, text=options.drop[-1:]))
+    return loaded.changed(text=())
 
 
 def _is_answer(loaded: Loaded, annotators: Array) -> Array:

@@ -96,12 +96,15 @@ class ConsensusEditor(NeighborSettings, Editor):
         rows = given_rows(self, X, y)
         return self._resample(rows if votes is None else replace(rows, votes=votes))
 
+    def _read(self, rows: Rows) -> Rows:
+        return super()._read(rows) if _has_features(rows.X) else rows
+
     def _edit(self, rows: Rows) -> Verdict:
         multilabel = rows.targets.multilabel
         votes, classes = _aligned_votes(rows)
         given = _as_matrix(rows.y, classes, multilabel)
         checks = _checks(rows, classes, given)
-        evidence = Evidence(self, rows)
+        evidence = Evidence(self, rows) if self.features and _has_features(rows.X) else None
         scores = self._informative_scores(rows, evidence, checks.applied_to(votes.shares), classes)
 
         chances = votes.shares
@@ -127,25 +130,25 @@ class ConsensusEditor(NeighborSettings, Editor):
             probability=1 - _chance_right(chances, given, multilabel),
             still_wrong=1 - _chance_right(chances, labels, multilabel),
             doubted=doubted_cells(given, labels, np.abs(chances - given), doubtful),
-            similar=evidence.similar,
+            similar=evidence.similar if evidence else None,
             held_out=consensus,
-            remarks=self._remarks(has_evidence),
+            remarks=self._remarks(evidence is not None, has_evidence),
             classes=classes,
         )
 
     def _informative_scores(
-        self, rows: Rows, evidence: Evidence, shares: Array, classes: Array
+        self, rows: Rows, evidence: Evidence | None, shares: Array, classes: Array
     ) -> list[Array]:
         """The ridge's scores and any outside ones, as far as they say something of the answers."""
-        own = [evidence.scores(shares)] if self.features else []
+        own = [evidence.scores(shares)] if evidence else []
         own = [scores for scores in own if is_informative(scores, shares)]
         self.used_features_ = bool(own)
         outside = _outside_scores(rows, classes, shares.mean(axis=0))
         return own + [scores for scores in outside if is_informative(scores, shares)]
 
-    def _remarks(self, has_evidence: Array) -> tuple[str, ...]:
+    def _remarks(self, tried_features: bool, has_evidence: Array) -> tuple[str, ...]:
         remarks = []
-        if self.features and not self.used_features_:
+        if tried_features and not self.used_features_:
             remarks.append("The features do not predict the answers, so they were not used.")
         if n_left := np.count_nonzero(~has_evidence):
             remarks.append(
@@ -156,6 +159,11 @@ class ConsensusEditor(NeighborSettings, Editor):
 
     def diagnostics(self) -> dict[str, Any]:
         return {"used_features": float(self.used_features_)}
+
+
+def _has_features(X: Any) -> bool:
+    """A file of answers may have nothing else, which no other editor could take."""
+    return getattr(X, "shape", ())[1:] != (0,)
 
 
 def _aligned_votes(rows: Rows) -> tuple[Votes, Array]:
