@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
+from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
-from itertools import chain, count, groupby
+from itertools import count, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -96,21 +97,22 @@ def _terms_of(token: str, unit: str) -> list[str]:
     return _word_finder()(token) if unit == "words" else _ngrams(token)
 
 
-class _Tokens(NamedTuple):
+class Tokens(NamedTuple):
     """Texts cut at their blanks. No term of either unit reaches across a blank."""
 
     distinct: list[str]
     counts: Matrix  # (texts, distinct)
 
 
-def _tokens(texts: Sequence[str]) -> _Tokens:
+def tokens_of(texts: Sequence[str]) -> Tokens:
+    """The tokens of some texts, which serve both units."""
     number_of: defaultdict[str, int] = defaultdict(count().__next__)
     numbers: list[int] = []
     ends = [0]
     for text in texts:
         numbers += map(number_of.__getitem__, _normalized(text).split())
         ends.append(len(numbers))
-    return _Tokens(list(number_of), _ones(numbers, ends, len(number_of)))
+    return Tokens(list(number_of), _ones(numbers, ends, len(number_of)))
 
 
 def _ones(columns: ArrayLike, ends: ArrayLike, width: int) -> Matrix:
@@ -119,29 +121,26 @@ def _ones(columns: ArrayLike, ends: ArrayLike, width: int) -> Matrix:
     return sparse.csr_array((np.ones(len(columns)), columns, ends), (len(ends) - 1, width))
 
 
-class _Vocabulary:
-    """Counts terms. Tokens repeat, so each is cut into its terms only once."""
+class _Vocabulary(dict[str, bytes]):
+    """The columns of each token's terms. Tokens repeat, so each is cut into terms only once."""
 
     def __init__(self, terms: list[str], unit: str) -> None:
         self.columns = {term: column for column, term in enumerate(terms)}
         self._unit = unit
-        self._by_token: dict[str, list[int]] = {}
 
-    def _of_token(self, token: str) -> list[int]:
-        columns = self._by_token.get(token)
-        if columns is None:
-            if len(self._by_token) >= _REMEMBERED_TOKENS:
-                self._by_token.clear()
-            found = map(self.columns.get, _terms_of(token, self._unit))
-            columns = [column for column in found if column is not None]
-            self._by_token[token] = columns
+    def __missing__(self, token: str) -> bytes:
+        if len(self) >= _REMEMBERED_TOKENS:
+            self.clear()
+        found = map(self.columns.get, _terms_of(token, self._unit))
+        columns = array("i", [column for column in found if column is not None]).tobytes()
+        self[token] = columns
         return columns
 
-    def count(self, tokens: _Tokens) -> Matrix:
+    def count(self, tokens: Tokens) -> Matrix:
         """How often each text has each term, as a CSR matrix whose rows are not sorted."""
-        by_token = list(map(self._of_token, tokens.distinct))
-        ends = np.cumsum([0, *map(len, by_token)])
-        columns = np.fromiter(chain.from_iterable(by_token), np.int32, ends[-1])
+        by_token = list(map(self.__getitem__, tokens.distinct))
+        columns = np.frombuffer(b"".join(by_token), np.intc)
+        ends = np.cumsum([0, *map(len, by_token)]) // columns.itemsize
         return tokens.counts @ _ones(columns, ends, len(self.columns))
 
 
@@ -167,7 +166,7 @@ class TermWeights:
     def __init__(self, texts: Sequence[str], unit: str, shared_only: bool = False) -> None:
         if shared_only:
             texts = list(dict.fromkeys(" ".join(_normalized(text).split()) for text in texts))
-        tokens = _tokens(texts)
+        tokens = tokens_of(texts)
         terms = sorted({term for token in tokens.distinct for term in _terms_of(token, unit)})
         rows = np.bincount(_Vocabulary(terms, unit).count(tokens).indices, minlength=len(terms))
         kept = np.arange(len(terms))
@@ -200,13 +199,17 @@ class TermWeights:
 
     def transform(self, texts: Sequence[str]) -> Matrix:
         """A sparse (texts, terms) matrix whose rows have unit length, or are empty."""
-        matrix = self._vocabulary.count(_tokens(texts))
+        return self.weigh(tokens_of(texts))
+
+    def weigh(self, tokens: Tokens) -> Matrix:
+        """The same for texts that have been cut already."""
+        matrix = self._vocabulary.count(tokens)
         matrix.sort_indices()
         weights, sizes = matrix.data, np.diff(matrix.indptr)
         if self._unit == "chars":
             np.log(weights, out=weights)
             weights += 1
         weights *= self._idf[matrix.indices]
-        squares = np.bincount(np.repeat(np.arange(len(texts)), sizes), weights * weights)
+        squares = np.bincount(np.repeat(np.arange(len(sizes)), sizes), weights * weights)
         weights /= np.repeat(np.sqrt(squares), sizes[: len(squares)])
         return matrix
