@@ -65,26 +65,6 @@ def pop_choice(options: dict[str, Any]) -> dict[str, str | None]:
     return {name: options.pop(name) for name in ("dataset", "editor", "classifier")}
 
 
-def is_config(path: Path) -> bool:
-    """Whether a file is named as a config."""
-    return path.suffix.lower() in (".yaml", ".yml")
-
-
-def is_model(path: Path) -> bool:
-    """Whether a file is a saved model, by its suffix or else by its first bytes."""
-    from mlx.model.archive import SIGNATURE
-
-    if path.suffix.lower() == ".mlx":
-        return True
-    if not path.is_file():
-        return False
-    try:
-        with path.open("rb") as file:
-            return file.read(len(SIGNATURE)) == SIGNATURE
-    except OSError:
-        return False
-
-
 def refuse_options(options: dict[str, Any], reason: str) -> None:
     """Refuse any of these options that was given, since it would have no effect."""
     for name, value in options.items():

@@ -102,7 +102,7 @@ def load_labelled(source: Source, like: Dataset, **overrides: Any) -> Dataset:
         trained = {key: value for key, value in trained.items() if key == "label_names"}
     options = _options(like, trained | overrides)
     [(table, _)] = read_like(source, like, options)
-    if "annotator" in trained and not _has_answers(table, options):
+    if "annotator" in trained and not _has_answers(table, like):
         options = _options(like, _as_in_training(like, with_answers=False) | overrides)
     if not is_elsewhere and options.annotator != BY_COLUMNS:
         _check_has_labels(table, like, options)
@@ -146,11 +146,12 @@ def _as_in_training(like: Dataset, with_answers: bool) -> dict[str, Any]:
     return {kind: columns or list(like.label_names)} | options
 
 
-def _has_answers(table: Table, options: Options) -> bool:
+def _has_answers(table: Table, like: Dataset) -> bool:
     """Whether a file has the annotators' answers, as in training, or else a row for each item."""
-    needed = as_names(options.target or options.tags)
-    if options.annotator != BY_COLUMNS:
-        needed = (str(options.annotator), options.item) if options.item else ()
+    trained = like.notation.label_options
+    # A file with a row for each answer needed no word on where they are.
+    needed = as_names(trained.get("target") or trained.get("tags"))
+    needed = needed or (trained["annotator"], *as_names(trained.get("item")))
     return all(table.position(name) is not None for name in needed)
 
 

@@ -197,3 +197,22 @@ def test_a_label_is_known_in_another_case_and_a_new_one_is_missed(model):
     with pytest.warns(MlxWarning, match="count as missed: refund"):
         [found] = package.evaluate(model, labelled).itertuples()
     assert (found.micro_recall, found.p_at_5) == pytest.approx((0.5, 0.2))
+
+
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_annotators_answers_are_measured_by_their_vote(is_wide):
+    def answers(items):
+        wide = items.rename(columns={"tags": "ann"}).assign(bob=items["tags"], cy="login")
+        kept = ["ref", "body", "channel"]
+        return wide if is_wide else wide.melt(kept, var_name="worker", value_name="tags")
+
+    options = {"target": "tags", "annotator": "worker", "item": "ref"}
+    if is_wide:
+        options = {"target": ["ann", "bob", "cy"], "annotator": "columns", "drop": "ref"}
+    model = Model(Logistic(C=30)).fit(load(answers(OLD), text="body", **options))
+    with pytest.warns(MlxWarning, match="annotators' vote"):
+        [found] = package.evaluate(model, answers(NEW)).itertuples()
+    assert (found.rows, found.accuracy) == (40, 1)
+    plain = {"target": "tags"} if is_wide else {}
+    assert package.evaluate(model, NEW, **plain)["accuracy"][0] == 1
+    assert package.predict(model, NEW)["predicted"].tolist() == NEW["tags"].tolist()
