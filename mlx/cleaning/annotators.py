@@ -8,7 +8,7 @@ from mlx.config.methods import build_editor
 from mlx.datasets import Dataset
 from mlx.datasets.annotators.agreement import by_annotator, trust_in_quality
 from mlx.errors import MlxError, note, option
-from mlx.model.features import features_of
+from mlx.model.features import features_of, with_usual_text_features
 
 
 def annotator_records(data: Dataset) -> list[dict[str, Any]]:
@@ -17,7 +17,7 @@ def annotator_records(data: Dataset) -> list[dict[str, Any]]:
         raise MlxError(
             f"{data.name} has no annotators. Name who answered with {option('annotator')}."
         )
-    features = features_of(data)
+    features = features_of(with_usual_text_features(data))
     editor = build_editor("consensus", {}, features)
     edited = editor.edit_rows(Rows(features.X, data.Y, splitter=data.splitter, votes=data.votes))
     consensus = replace(data, Y=edited.y).label_matrix
