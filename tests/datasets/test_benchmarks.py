@@ -23,7 +23,8 @@ def test_every_file_agrees_with_the_independent_counts(benchmark_data, refusal):
         if facts["path"] in REFUSED:
             assert REFUSED[facts["path"]] in refusal(path)
             continue
-        data = load(path, target="OVERALL_DIAGNOSIS" if "spect" in path.name else None)
+        target = "OVERALL_DIAGNOSIS" if "spect" in path.name else None
+        data = load(path, target=target, accept="id")
         stats, counts = describe(data), data.label_matrix.sum(axis=0)
         found = {
             "rows": stats["instances"],

@@ -96,7 +96,7 @@ def test_a_misspelt_concern(rows):
         ("ticket_id", np.arange(N) * 7 + 1000),
         ("customerId", np.arange(N) // 2),
         ("id_client", np.where(np.arange(N) == 5, np.nan, np.arange(N) * 3)),
-        ("ticket", np.arange(N)[::-1] + 500),
+        ("ticket no.", np.arange(N)[::-1] + 500),
         ("line", np.random.default_rng(0).permutation(N)),
         ("reference", [f"T-{n:04}" for n in range(N)]),
         ("contact", [f"ann.lee{n}@example.org" for n in range(N)]),
@@ -110,6 +110,13 @@ def test_an_id_is_left_out(rows, saved, name, values):
         assert name in data.aside
         assert name in load(source, target="kind", accept="id").feature_names
         assert name in load(source, target="kind", nominal=[name]).feature_names
+
+
+def test_a_count_under_any_name_is_left_out_where_it_does_harm(rows):
+    assert not load(rows.assign(price=range(N)), target="kind").mended
+    assert mended(load(rows.sort_values("kind").assign(ticket=range(N)), target="kind")) == ["id"]
+    twice = pd.concat([rows, rows]).assign(ticket=range(2 * N))
+    assert mended(load(twice, target="kind")) == ["id", "copies"]
 
 
 def test_rising_numbers_are_refused_only_if_the_labels_follow_them(rows, rng):

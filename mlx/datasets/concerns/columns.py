@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mlx.base.arrays import Array, dense, is_sparse
+from mlx.base.copies import find_copies
 from mlx.datasets.columns.totals import find_totals
 from mlx.datasets.concerns.finding import Finding, Subject, counted
 from mlx.datasets.dataset import Dataset
@@ -18,7 +19,9 @@ from mlx.errors import listing, option
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uid|uuid|guid)$|^id[\W_]|^(key|index)$)|[a-z]I[dD]$")
 # These may as well end the name of a measurement.
-_NUMBER_NAME = re.compile(r"(?i:(^|[\W_])(key|index|no|nr|num|number|ref|serial|code)\.?|#)$")
+_NUMBER_NAME = re.compile(
+    r"(?i:(^|[\W_])(key|index|no|nr|num|number|ref|serial|code|row|line)\.?|#)$"
+)
 _TIME_NAME = re.compile(
     r"(?i)(^|[\W_])(age|year|month|week|day|date|hour|time|timestamp)s?($|[\W_])"
 )
@@ -145,6 +148,12 @@ def _orders_the_labels(data: Dataset, cells: Array) -> bool:
     return bool(observed < expected * (1 - max(_LEAST_ORDER, 3 / len(data) ** 0.5)))
 
 
+def _hides_copies(data: Dataset, name: str) -> bool:
+    """Whether this feature is all that tells some copies apart."""
+    others = [index for index, other in enumerate(data.feature_names) if other != name]
+    return bool(others) and find_copies(data.X[:, others]) is not None
+
+
 def _numeric_ids(subject: Subject) -> tuple[list[str], list[str]]:
     """The numbers that are surely IDs, and those that may be and would give the labels away."""
     data = subject.data
@@ -164,7 +173,10 @@ def _numeric_ids(subject: Subject) -> tuple[list[str], list[str]]:
         steps = np.diff(cells)
         is_sorted = (steps > 0).all() or (steps < 0).all()
         if len(values) == len(data) and values[-1] - values[0] == len(data) - 1:
-            surely.append(name)
+            # A count may be a measurement, so it stays where it can do no harm.
+            is_named = _NUMBER_NAME.search(name)
+            if is_named or _orders_the_labels(data, cells) or _hides_copies(data, name):
+                surely.append(name)
         elif (is_sorted or _NUMBER_NAME.search(name)) and _orders_the_labels(data, cells):
             perhaps.append(name)
     return surely, perhaps

@@ -38,11 +38,11 @@ def copies(subject: Subject) -> Iterator[Finding]:
     if n_conflicts := count_conflicts(numbers, data):
         seen += f", {n_conflicts:,} with other labels"
     remedy = "Copies stay together in every fold and split."
-    if n_conflicts > _CONFLICTS_OF_ANSWERS * len(data) and data.votes is None:
-        remedy = (
-            f"If they are several people's answers, name {option('item')} and "
-            f"{option('annotator')}. {remedy}"
-        )
+    if n_conflicts > _CONFLICTS_OF_ANSWERS * len(data):
+        unset = [key for key in ("item", "annotator") if getattr(subject.options, key) is None]
+        if unset:
+            names = " and ".join(map(option, unset))
+            remedy = f"If they are several people's answers, name {names}. {remedy}"
     row_sets = [rows for sets in sets_of_copies(numbers) for rows in subject.in_source(sets)]
     yield Finding(
         f"{seen}.",

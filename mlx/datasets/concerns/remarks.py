@@ -20,8 +20,10 @@ def constant(subject: Subject) -> Iterator[Finding]:
 def zero_rows(subject: Subject) -> Iterator[Finding]:
     """Rows without a feature, as a text without a known word has."""
     data = subject.data
+    if data.text or not data.features:
+        return
     # Code 0 is just the first category, unless that category is itself 0.
-    if data.text or any(f.categories and f.categories[0] != "0" for f in data.features):
+    if any(f.categories and f.categories[0] != "0" for f in data.features):
         return
     is_zero = np.diff(data.X.indptr) == 0 if is_sparse(data.X) else ~data.X.any(axis=1)
     if len(rows := np.flatnonzero(is_zero)):
