@@ -18,7 +18,7 @@ from mlx.config.methods import build_editor, signature
 from mlx.datasets import Dataset
 from mlx.editing.base import Editor
 from mlx.editing.verdict import Verdict
-from mlx.model.features import features_of
+from mlx.model.features import features_of, with_usual_text_features
 
 
 class Findings(NamedTuple):
@@ -57,12 +57,15 @@ class Judge:
 
     @cached_property
     def _features(self) -> Dataset:
-        return features_of(self.rows)
+        if self.rows.votes is None:
+            return features_of(self.rows)
+        # As for a model, so that the written consensus is the one that `mlx fit` learns from.
+        return features_of(with_usual_text_features(self.rows))
 
     def editor(self, after_decisions: bool) -> Editor:
         """A new editor. One that cannot learn from checked rows hands over to ``review``."""
         editor = build_editor(self.method, dict(self.parameters), self.rows)
-        if not after_decisions or editor.can.reads_truth:
+        if not after_decisions or editor.can.reads_truth or editor.can.reads_votes:
             return editor
         shared = signature("editor", "review").keys() & self.parameters.keys()
         return build_editor("review", {name: self.parameters[name] for name in shared}, self.rows)
