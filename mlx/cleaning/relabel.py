@@ -8,7 +8,7 @@ from mlx.base.arrays import Array, Matrix, dense
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.columns.label_columns import TICKS, truth_of
 from mlx.datasets.columns.label_names import as_number
-from mlx.datasets.formats.table import NewCells
+from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.formats.words import quoted
 from mlx.datasets.states import CellState, TagCell
 from mlx.datasets.tags import layouts
@@ -62,6 +62,12 @@ def _set_in(matrix: Matrix, row: int) -> list[int]:
     return sorted(matrix[row : row + 1].nonzero()[1].tolist())
 
 
+def _says_no_by_blanks(table: Table, index: int) -> bool:
+    """Whether a spreadsheet's column has only blanks and a word for yes, as a survey's may."""
+    others = [cell for cell in set(table.text(index)) if truth_of(cell) != CellState.ON]
+    return table.layout is not None and others == [""]
+
+
 def _label_cells(loaded: Loaded, rows: list[int], Y: Array, differs: Array) -> NewCells:
     table = loaded.table
     off = truth_of(loaded.labels.off)
@@ -78,6 +84,8 @@ def _label_cells(loaded: Loaded, rows: list[int], Y: Array, differs: Array) -> N
             if truth_of(word) == (CellState.ON if is_on else off):
                 return word
         if loaded.options.blank_labels == "off" and any(word.lower() in TICKS for word in used):
+            return ""
+        if not is_on and loaded.options.blank_labels == "off" and _says_no_by_blanks(table, index):
             return ""
         opposites = (_OPPOSITE[word.lower()] for word in used if word.lower() in _OPPOSITE)
         return next(opposites, "1" if is_on else loaded.labels.off)
@@ -132,7 +140,7 @@ class _TagWriter:
         first = int(self.loaded.rows[row])
         rows = np.flatnonzero(self.first_rows == first) if self.loaded.options.item else [first]
         if ticks := self.tagged.ticks:
-            return {int(n): self._ticks(ticks, n, tags, changed, cell) for n in rows}
+            return {int(n): self._ticks(ticks, int(n), tags, changed, cell) for n in rows}
         if self.loaded.options.item or (len(self.old) > 1 and not self.homes):
             return self._one_by_one(tags, [(int(n), index) for n in rows for index in self.old])
         if len(self.old) > 1:

@@ -195,7 +195,9 @@ def _blank_tags_notice(table: Table, index: int, tagged: TagRows) -> tuple[str, 
         return ()
     rows = "1 row has" if blank.sum() == 1 else f"{blank.sum():,} rows have"
     finding = f"a blank {column} cell, so no tag"
-    if any(tagged.cells[code].states for code in np.unique(tagged.codes[blank])):
+    if len(tagged.syntaxes) > 1:
+        finding = f"blanks in {column} or the columns beside it, which count as off"
+    elif any(tagged.cells[code].states for code in np.unique(tagged.codes[blank])):
         finding = (
             f"a {column} cell that accepts or rejects only some tags; those it lacks count as off"
         )

@@ -9,11 +9,12 @@ import numpy as np
 
 from mlx.datasets.columns.label_columns import TICKS, TRUTH, truth_of
 from mlx.datasets.formats import mulan_xml
+from mlx.datasets.formats.cells.header_check import refuse_header_rows
 from mlx.datasets.formats.table import FRAME, Roles, Table
 from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import Options, as_names
 from mlx.datasets.states import CellState, is_mark, marked_cells
-from mlx.datasets.tags.ticks import OptionColumns, find_option_columns, write_in_column
+from mlx.datasets.tags.ticks import find_option_columns, refuse_write_ins
 from mlx.errors import MlxError, option
 
 _MEKA_COUNT = re.compile(r"(?<![^\s:])-C\s+(-?\d{1,12})(?![\d.])")
@@ -31,6 +32,8 @@ def _how() -> str:
 
 def find_roles(table: Table, options: Options, unused: set[int]) -> Roles:
     """Take the first rule that applies. ``unused`` are the dropped and the text columns."""
+    if table.format == FRAME:
+        refuse_header_rows(table)
     if len(keys := options.role_keys) > 1:
         raise MlxError(f"{table.path}: give only one of {option(keys[0])} and {option(keys[1])}.")
     if options.target is not None:
@@ -55,7 +58,7 @@ def _tag_columns(table: Table, options: Options, unused: set[int]) -> list[int]:
             if len(found) > 1:
                 found = [index for index in found if index not in unused] or found
                 if ticks := find_option_columns(table, found, options):
-                    _refuse_write_ins(table, found, ticks)
+                    refuse_write_ins(table, found, ticks)
             columns.update(found)
     if not columns:
         raise MlxError(f"{table.path}: {option('tags')} is empty. {_how()}")
@@ -70,17 +73,8 @@ def _as_tags_if_options(table: Table, roles: Roles, options: Options, unused: se
     ticks = find_option_columns(table, columns, options) if names else None
     if not ticks or sum(tag in names for tag in ticks.option_of.values()) < 2:
         return roles
-    _refuse_write_ins(table, columns, ticks)
+    refuse_write_ins(table, columns, ticks)
     return roles._replace(kind="tags", columns=columns)
-
-
-def _refuse_write_ins(table: Table, columns: list[int], ticks: OptionColumns) -> None:
-    if (index := write_in_column(table, columns, ticks)) is not None:
-        name = [table.columns[index].name]
-        raise MlxError(
-            f"{table.path}: {table.quoted_name(index)} holds what people wrote in, while the "
-            f"columns beside it each hold one option. Leave it out with {option('drop', name)}."
-        )
 
 
 def _named_labels(table: Table, options: Options, unused: set[int]) -> Roles:

@@ -273,7 +273,8 @@ class DelimitedStream:
 
     def tables(self, n_rows: int) -> Iterator[Table]:
         """The raw table of each ``n_rows`` rows in turn."""
-        first_table, long_rows = None, {}
+        first_table = None
+        long_rows: dict[int, int] = {}
         with _long_cells(), self._open() as file:
             rows = _rows(self.path, file, self.separator, self.options)
             for table in Grid(self.path, self.options, self.separator).tables(rows, n_rows):

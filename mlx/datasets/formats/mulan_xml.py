@@ -48,7 +48,7 @@ def read_hierarchy(path: Path) -> dict[str, list[str]]:
     skipped_lines = text.count("\n", 0, len(text) - len(body))
     parser = expat.ParserCreate()
     names: dict[str, list[str]] = {}
-    open_elements: list[str] = []
+    open_elements: list[str | None] = []
 
     def refuse(reason: str) -> MlxError:
         return MlxError(f"{path}, line {parser.CurrentLineNumber + skipped_lines}: {reason}")
@@ -56,11 +56,12 @@ def read_hierarchy(path: Path) -> dict[str, list[str]]:
     def start(tag: str, attributes: dict[str, str]) -> None:
         if len(open_elements) >= limits.XML_DEPTH:
             raise refuse(f"elements nest more than {limits.XML_DEPTH} deep, which is the limit.")
-        if tag.rpartition(":")[2] == "label":
+        is_label = tag.rpartition(":")[2] == "label"
+        if is_label:
             if "name" not in attributes:
                 raise refuse('a label has no name. Write <label name="..."/>.')
-            names[attributes["name"]] = [name for name in open_elements if name in names]
-        open_elements.append(attributes.get("name", ""))
+            names[attributes["name"]] = [name for name in open_elements if name is not None]
+        open_elements.append(attributes["name"] if is_label else None)
 
     def entity(name: str, *_: object) -> None:
         raise refuse(f"it declares the entity {name!r}, and none is allowed. Write the names out.")

@@ -27,10 +27,11 @@ from mlx.datasets.tags.syntax import (
     structured,
     unwrapped,
 )
-from mlx.datasets.tags.ticks import OptionColumns
+from mlx.datasets.tags.ticks import UNTICKED, OptionColumns
 from mlx.errors import MlxError, listing, option
 
 _RARER_SEPARATORS = (" and ", " & ", " - ", *"/+&、，；\t#:· ")
+_GAPS = {*GAP_WORDS, *GAP_MARKS, *UNTICKED}
 # These are tags, as "None" is among a survey's options. The other gaps may be blanks.
 _NAMED_GAPS = {"none", "missing"}
 _COMMON_SHARE = 0.05  # of rows, beyond which a tag such as nan is no chance word
@@ -282,7 +283,7 @@ class _TagColumn:
 
     def settle_gaps(self, parsed: dict[str, TagCell]) -> list[str]:
         """Make a cell such as NA blank if blanks have a meaning, and otherwise ask what it is."""
-        gaps = [cell for cell in self.plain if cell.lower() in GAP_WORDS | GAP_MARKS]
+        gaps = [cell for cell in self.plain if cell.lower() in _GAPS]
         if not gaps or self.table.parents:
             return []
         in_lists = {tag for text, cell in parsed.items() if text not in gaps for tag in cell.tags}

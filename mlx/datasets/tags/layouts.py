@@ -189,5 +189,6 @@ def check_items_agree(table: Table, first_rows: Array, columns: Iterable[int]) -
                 f"{table.where(row)}: {table.quoted_name(index)} differs from "
                 f"{table.line_name(first_rows[row])}, which is the same item. "
                 "If it says whether the tag applies, remove the rows where it does not. Otherwise "
-                f"correct it, or list the column in {option('drop')}."
+                f"correct it, or list the column in {option('drop')}. If the rows are several "
+                f"people's answers, name who answered with {option('annotator')}."
             )

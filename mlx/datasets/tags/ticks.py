@@ -17,6 +17,7 @@ from mlx.errors import MlxError, listing, option
 TICKED = ("checked", "selected", "ticked")
 UNTICKED = ("unchecked", "not checked", "unselected", "not selected", "unticked", "not ticked")
 _NO = (*UNTICKED, "no", "n", "false", "0")
+_MOST_EQUAL_WRITE_INS = 2
 NO_TAGS = "[]"  # as an edited copy says none, where a blank row would be unlabelled
 
 
@@ -107,9 +108,16 @@ def find_option_columns(
         if len(own) <= 1 and all(listed(word) is structured(word) is None for word in own):
             option_of[index] = "".join(own)
             places.append(place)
-    if len(option_of) < 2 or not any(option_of.values()):
+    # Two people's answers also share their words, and one of them may have used a further one.
+    are_known = all(map(_names_no_option, answers.shared))
+    n_options = sum(map(bool, option_of.values()))
+    if len(option_of) < 2 or n_options < (1 if are_known else 2):
         return None
-    return _with_shared_words(table, option_of, answers.cells[:, places])
+    found = _with_shared_words(table, option_of, answers.cells[:, places])
+    for index, words in zip(columns, answers.words, strict=True):
+        if index not in option_of and found.unticked in words:
+            raise _no_option(table, index)
+    return found
 
 
 def _names_no_option(word: str) -> bool:
@@ -140,11 +148,24 @@ def _with_shared_words(table: Table, option_of: dict[int, str], cells: Array) ->
     return OptionColumns(option_of, unticked, tuple(sorted(others - {unticked})))
 
 
-def write_in_column(table: Table, columns: Sequence[int], found: OptionColumns) -> int | None:
-    """The first of a question's columns that holds people's own words, and not an option."""
+def refuse_write_ins(table: Table, columns: Sequence[int], found: OptionColumns) -> None:
+    """Refuse a column of the question that holds people's own words, and not an option."""
     tags = {index: tag for index, tag in found.option_of.items() if tag}
     unnamed = [index for index, tag in tags.items() if not table.columns[index].name.endswith(tag)]
-    # If the other options are in their columns' names, a word that is not was typed by someone.
-    is_named = 2 * len(unnamed) < len(tags)
-    typed = (n for n in columns if n not in found.option_of or (is_named and n in unnamed))
-    return next(typed, None)
+    # If the other options are in their columns' names, a rare word that is not was typed in.
+    are_named = 2 * len(unnamed) < len(tags)
+    for index in columns:
+        is_rare = np.count_nonzero(table.text(index) == tags.get(index)) <= _MOST_EQUAL_WRITE_INS
+        if index not in found.option_of or (are_named and index in unnamed and is_rare):
+            raise _no_option(table, index)
+
+
+def _no_option(table: Table, index: int) -> MlxError:
+    cells = table.text(index)
+    rarest, _ = Counter(filter(None, cells)).most_common()[-1]
+    return MlxError(
+        f"{table.where(int((cells == rarest).argmax()))}: {table.quoted_name(index)} has "
+        f"{quoted(rarest)}, while the columns beside it each hold just their one option. Correct "
+        "the cell, or if people wrote in this column, leave it out with "
+        f"{option('drop', [table.columns[index].name])}."
+    )

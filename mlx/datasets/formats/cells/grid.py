@@ -75,7 +75,7 @@ class Grid:
         self.notices: list[str] = []
         self.has_header, self._header_was_found = True, False
         self._subheader: tuple[str, ...] = ()
-        self._first_two_lines: list[int] = []
+        self._two_lines: list[int] = []  # where a header of two rows would be
 
     def _where(self, line: int) -> str:
         return f"{self.path}, {self.unit} {line}"
@@ -192,9 +192,12 @@ class Grid:
         # A survey's row of questions may fill as few cells as a title does.
         rows = _stripped(sample)
         for n in range(start):
-            if lists_options(rows[n], rows[n + 1], rows[n + 2 :]):
+            is_merged = n + 1 == start and self._are_merged(sample[n], sample[start])
+            if is_merged or lists_options(rows[n], rows[n + 1], rows[n + 2 :]):
                 start = n
                 break
+        if start and len(filled[start - 1]) > 1:
+            self._two_lines = [row.first_line for row in sample[start - 1 : start + 1]]
         header, *below = sample[start:]
         if start:
             self.notices.append(
@@ -230,7 +233,7 @@ class Grid:
                 f"{self.path}: the column names are taken from {self.unit}s {header.first_line} "
                 f"and {sample[0].first_line}."
             )
-        self._first_two_lines = [row.first_line for row in (header, *sample[:1])]
+        self._two_lines = self._two_lines or [row.first_line for row in (header, *sample[:1])]
         if lower_rows := [*stated, *sample[:n_found]]:
             self._subheader = tuple(_stripped(lower_rows)[-1])
             header = header._replace(last_line=lower_rows[-1].last_line)
@@ -244,14 +247,16 @@ class Grid:
         paths = header_paths([row.cells for row in levels], merged)
         return header, paths, chain(sample[n_found:], records)
 
+    def _are_merged(self, upper: Row, lower: Row) -> bool:
+        """Whether a name stands in cells that are merged over just these two rows."""
+        lines = range(upper.first_line, lower.first_line + 1)
+        return any(merge.lines == lines and len(merge.places) == 1 for merge in self.merges)
+
     def _is_second_level(self, header: Row, sample: list[Row]) -> bool:
         """Whether the file shows that its next row belongs to the header. A doubt is refused."""
         names, cells, *below = _stripped([header, *sample])
         lines = [header.first_line, sample[0].first_line]
-        is_merged = any(
-            merge.lines[0] <= lines[0] < lines[1] == merge.lines[-1] for merge in self.merges
-        )
-        if is_merged or lists_options(names, cells, below):
+        if self._are_merged(header, sample[0]) or lists_options(names, cells, below):
             return True
         if not self.options.unlabelled and cells != names and looks_like_wording(cells, below):
             raise self._error(
@@ -351,7 +356,7 @@ class Grid:
     def _two_rows_advice(self) -> str:
         if self._subheader or not self.has_header:
             return ""
-        both = option("header_row", self._first_two_lines)
+        both = option("header_row", self._two_lines)
         return f" If the header has two rows, as a survey's may, set {both}."
 
     def _names(self, header: Row, paths: list[tuple[str, ...]], places: list[int]) -> ColumnNames:

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from mlx.datasets.formats.cells.grid import name_the_header
+from mlx.datasets.formats.cells.subheaders import qualtrics_rows
 from mlx.datasets.formats.cells.types import is_number
 from mlx.datasets.formats.table import Table
 from mlx.datasets.options import Options
@@ -49,3 +50,23 @@ def check_is_header(table: Table, options: Options) -> None:
             f"{table.path}, {table.unit} {table.layout.guessed_header}: this looks like data "
             f"({listing(names, 4)}), not names. {name_the_header()}"
         )
+
+
+def refuse_header_rows(table: Table) -> None:
+    """Refuse a data frame that pandas has read from a Qualtrics file, header rows and all."""
+    worded = [index for index, column in enumerate(table.columns) if column.kind == "string"]
+    if len(worded) < len(table.columns):  # Those rows make text of every column.
+        return
+    first_rows = [
+        [_word(table, row, index) for index in worded] for row in range(min(2, len(table)))
+    ]
+    if count := qualtrics_rows(table.names(worded), first_rows):
+        raise MlxError(
+            f"{table.path} starts with Qualtrics' description of its columns, which is no data. "
+            f"Give the file's path instead, or leave it out with .iloc[{count}:]."
+        )
+
+
+def _word(table: Table, row: int, index: int) -> str:
+    code = table.vector(index)[row]
+    return "" if np.isnan(code) else (table.columns[index].categories or ())[int(code)]
