@@ -19,6 +19,7 @@ from mlx.neighbors.neighborhood import Neighborhood
 from mlx.preprocessing.estimator import FeatureEstimator
 from mlx.runtime.threads import one_blas_thread
 from mlx.validation.evidence.guesses import guessed_labels
+from mlx.validation.evidence.similar import with_unknown_words
 
 # What an editor works for: the classifier that learns from the rows, or right labels in a file.
 AIM = one_of("classifier", "labels")
@@ -84,6 +85,8 @@ class Editor(FeatureEstimator):
     def edit_rows(self, rows: Rows) -> Rows:
         """Judge the rows, keep the ``verdict_``, and return the rows to train on."""
         read = self._read(rows)
+        if self.get_params().get("scale") == "none":
+            read = replace(read, X=with_unknown_words(read.X))
         with one_blas_thread():
             verdict = self._edit(self._with_guesses(read))
         verdict = self.verdict_ = self._completed(verdict, read)

@@ -20,9 +20,8 @@ _FITTING_ROWS = (200, 1200)
 _FITTING_CELLS = 200_000
 _BLOCK_CELLS = 2**22
 # A model fitted to noisy rows takes the noise for its own doubt. So it is fitted as if there were
-# more noise than estimated: by cause, these odds more at first, then this many times the odds.
-_INITIAL_NOISE = np.array([0, 0.22, 0.22, 0.15, 0.05, 0.15])
-_NOISE_ODDS_FACTOR = np.array([1, 1.75, 1.75, 1.5, 1, 1.75])
+# more noise than estimated: each cause has these odds more at first, then this many times its odds.
+_INITIAL_NOISE, _NOISE_ODDS_FACTOR = 0.2, 1.75
 # The surprise of a row's labels has up to this weight in its log-odds, and none once this share
 # of the rows has plainly random errors, which the mixture alone ranks better.
 _SURPRISE_WEIGHT = 0.85
@@ -90,6 +89,7 @@ def assess(predictors: Predictors, multilabel: bool, seed: int | None) -> Assess
                 truth[rows] = noise.truth(candidates)
             report_progress("editing", (done + (number + 1) / len(blocks)) / _ROUNDS)
         odds = noise.odds * _NOISE_ODDS_FACTOR if done else noise.odds + _INITIAL_NOISE
+        odds[CLEAN] = 1
         weights = joint[:, CLEAN] / (joint @ odds)
 
     joint *= noise.odds

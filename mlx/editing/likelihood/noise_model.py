@@ -16,8 +16,7 @@ CAUSES = ("clean", "swap", "flip", "drop", "add", "confuse")
 CLEAN, SWAP, FLIP, DROP = range(4)
 # Each cause must explain its rows this many times as well as "clean". Where the features say
 # little, any amount of noise fits about equally well, and this settles it at none.
-_HANDICAP = np.array([1, 1.04, 1.06, 1.1, 1.25, 1.25])
-_STRICT_HANDICAP = np.array([1, 1.28, 1.22, 1.2, 1.2, 1.2])
+_HANDICAP, _STRICT_HANDICAP = 1.1, 1.25
 # How far each cause counts as random: added and confused labels may as well follow the features.
 _RANDOMNESS = np.array([0, 1, 1, 1, 0.3, 0.3])
 # The rows' worth of the Gamma priors on a label's own rate, and on that of a pair of labels.
@@ -67,7 +66,7 @@ class NoiseModel:
         self.odds = np.r_[1, _LEAST_ODDS * self._possible[1:]]
         for step in range(_RATE_STEPS + 1):
             likelihoods, exposures = self.likelihoods(candidates), self.exposures(candidates)
-            self.odds = fit_odds(likelihoods, exposures * _HANDICAP, self.odds)
+            self.odds = fit_odds(likelihoods, _handicapped(exposures, _HANDICAP), self.odds)
             if step < _RATE_STEPS:
                 self._update_rates(candidates, likelihoods, exposures)
 
@@ -97,7 +96,8 @@ class NoiseModel:
     def random_share(self, candidates: Candidates) -> float:
         """The share of rows with random errors, as far as it stands up to a stricter test."""
         likelihoods = self.likelihoods(candidates)
-        odds = fit_odds(likelihoods, self.exposures(candidates) * _STRICT_HANDICAP, self.odds)
+        exposures = _handicapped(self.exposures(candidates), _STRICT_HANDICAP)
+        odds = fit_odds(likelihoods, exposures, self.odds)
         return float((likelihoods @ (odds * _RANDOMNESS) / (likelihoods @ odds)).mean())
 
     def truth(self, candidates: Candidates) -> Array:
@@ -128,6 +128,10 @@ def fit_odds(likelihoods: Array, exposures: Array, odds: Array) -> Array:
         if np.abs(odds - before).max() < _EM_TOLERANCE:
             break
     return odds
+
+
+def _handicapped(exposures: Array, handicap: float) -> Array:
+    return exposures * np.where(np.arange(len(CAUSES)) == CLEAN, 1, handicap)
 
 
 def _flips(labels: Array) -> tuple[Array, Array, Array]:
