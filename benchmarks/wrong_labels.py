@@ -66,7 +66,7 @@ def detection(sets, options):
         start = time.process_time()
         theirs, scores = cleanlab(data)
         middle = time.process_time()
-        editor = build_editor("likelihood", {}, data).fit(data.X, data.Y)
+        editor = build_editor("likelihood", {"aim": "classifier"}, data).fit(data.X, data.Y)
         others[data.name] = {
             "wrong": wrong.mean(),
             "estimated": editor.noise_share_,
@@ -103,7 +103,7 @@ def accuracy(sets, options):
             gold = replace(test, Y=test.gold).label_matrix
             with caching():
                 for name, (editor, rows) in versions.items():
-                    model = Model(AutoClassifier(), editor).fit(rows)
+                    model = Model(AutoClassifier(), editor, keep_rows=True).fit_as_given(rows)
                     score = evaluate(gold, model.predict_and_score(test)[0])["accuracy"]
                     records.append({"set": data.name, "labels": name, "score": score})
     table = pd.DataFrame(records).pivot_table("score", "set", "labels", sort=False)

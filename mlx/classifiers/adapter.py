@@ -174,7 +174,6 @@ class ScikitClassifier(OneHotClassifier):
         "random_state": SEED,
     }
     revision = 2
-    added_parameters = ("unknown_as",)
 
     estimator: Any
     _: KW_ONLY

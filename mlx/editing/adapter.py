@@ -74,7 +74,6 @@ class ScikitEditor(Editor):
     }
     can = Abilities(judges_rows=False)
     revision = 1
-    added_parameters = ("unknown_as",)
 
     estimator: Any
     _: KW_ONLY

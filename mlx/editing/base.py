@@ -15,7 +15,6 @@ from mlx.base.targets import Targets
 from mlx.base.unknown import with_nan
 from mlx.editing.verdict import Verdict
 from mlx.errors import MlxError
-from mlx.neighbors.neighborhood import Neighborhood
 from mlx.preprocessing.estimator import FeatureEstimator
 from mlx.runtime.threads import one_blas_thread
 from mlx.validation.evidence.guesses import guessed_labels
@@ -121,7 +120,7 @@ class Editor(FeatureEstimator):
         return replace(rows, y=guessed_labels(rows, self))
 
     def _completed(self, verdict: Verdict, rows: Rows) -> Verdict:
-        """The verdict with every field set, and with no word on a cell that stays unknown."""
+        """The verdict with every field set, and with no change or doubt in an unknown cell."""
         if verdict.classes is None:
             verdict = verdict._replace(classes=rows.targets.classes)
         if verdict.doubted is None:
@@ -131,7 +130,6 @@ class Editor(FeatureEstimator):
         if self.can.fills_unknown:
             return verdict._replace(filled=rows.unknown)
         known = ~rows.unknown if verdict.filled is None else ~rows.unknown | verdict.filled
-        verdict = verdict._replace(suggested=verdict.suggested * known)
         if verdict.relabelled is not None:
             verdict = verdict._replace(relabelled=verdict.relabelled * known)
         return verdict._replace(doubted=verdict.doubted * ~rows.unknown)
@@ -141,11 +139,6 @@ class Editor(FeatureEstimator):
         verdict = self.verdict_
         labels = replace(rows.targets, classes=verdict.classes).restore(verdict.relabelled)
         return replace(rows.with_labels(labels), unknown=self._unknown)
-
-    def nearest(self, X: Any, k: int) -> Array:
-        """(rows, k): each row's nearest other rows of ``X``, by this editor's distance."""
-        table = self._read_table(X)
-        return Neighborhood(self, table).leave_one_out(min(k, len(table) - 1)).indices
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

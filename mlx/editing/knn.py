@@ -202,7 +202,6 @@ class KNNEditor(NeighborSettings, Editor):
     [0, 1, 3, 4, 5, 6, 7, 8, 9]
     """
 
-    added_parameters = ("relative_threshold", "cut", "duplicates")
     rules: ClassVar = {
         "k": COUNT,
         "judge": one_of(*_JUDGES),

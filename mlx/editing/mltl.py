@@ -57,7 +57,6 @@ class MLTL(NeighborSettings, Editor):
         algorithm. Neurocomputing 383.
     """
 
-    added_parameters = ("divisor", "majority_only")
     rules: ClassVar = {
         "threshold": SHARE | one_of("imbalance"),
         "divisor": one_of("sum", "union"),

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 from mlx.base.arrays import Array, Matrix
 
+# A row that is wrong with no more than this probability looks right.
+DOUBTFUL = 0.15
+
 
 class Verdict(NamedTuple):
     """An editor's findings, with a row for each given row.

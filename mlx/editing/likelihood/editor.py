@@ -14,13 +14,12 @@ from mlx.base.targets import top_label
 from mlx.editing.base import AIM, Editor, rows_in, within_allowance
 from mlx.editing.keywords import with_scores
 from mlx.editing.likelihood.mixture import assess_rows
-from mlx.editing.verdict import Verdict, doubted_cells
+from mlx.editing.verdict import DOUBTFUL, Verdict, doubted_cells
 from mlx.errors import option
 from mlx.neighbors.neighborhood import NeighborSettings
 from mlx.validation.evidence.predictors import Evidence
 
-# Above these probabilities a row is doubtful, and probably wrong.
-_DOUBTFUL, _PROBABLE = 0.15, 0.5
+_PROBABLE = 0.5
 _PROTECTED_ROWS = 5
 _LARGEST_LOG_ODDS = 1000.0
 # As the explained variance falls through this range, hard rows look more and more like wrong ones.
@@ -104,7 +103,6 @@ class LikelihoodEditor(NeighborSettings, Editor):
 
     can = Abilities(reads_scores=True)
     revision = 2
-    added_parameters = ("aim",)
     rules: ClassVar = {
         "action": one_of("remove", "relabel"),
         "aim": AIM,
@@ -150,7 +148,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
 
         least = self._least_probability()
         # A person who checks a row is helped by a guess that the editor would not act on.
-        least_shown = min(least, _DOUBTFUL) if self.aim == "labels" else least
+        least_shown = min(least, DOUBTFUL) if self.aim == "labels" else least
         shown = np.flatnonzero(self.probability_ > least_shown)
         truth = assessment.truth[shown]
         likely = truth > 0.5
@@ -182,7 +180,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
     def _least_probability(self) -> float:
         if self.min_probability is not None:
             return self.min_probability
-        return _DOUBTFUL if (self.action, self.aim) == ("remove", "classifier") else _PROBABLE
+        return DOUBTFUL if (self.action, self.aim) == ("remove", "classifier") else _PROBABLE
 
     def _rows_to_edit(self, labels: Array, suggested: Array, suspicion: Array) -> Array:
         """The worst rows, within every limit. Sets ``protected_`` and ``held_back_``."""

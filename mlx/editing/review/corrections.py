@@ -15,9 +15,9 @@ from mlx.base.arrays import Array
 # A bias counts only beyond this many of its standard errors.
 _BIAS_MARGIN = 1.5
 # The checked rows must favour such changes by this many standard errors.
-_LEAST_EVIDENCE = 1.28
+LEAST_EVIDENCE = 1.28
 # A net gain in fewer of the rows than this would be lost in a classifier's own chance errors.
-_LEAST_GAIN = 0.002
+LEAST_GAIN = 0.002
 # Checked rows that are more doubtful than nearly all changed ones say nothing about those.
 _COMPARABLE_QUANTILE, _ALWAYS_COMPARABLE = 0.9, 0.8
 
@@ -53,7 +53,14 @@ class Corrections(NamedTuple):
         order = np.lexsort((-self.doubt, self.kinds))
         rank = np.empty(len(order), int)
         rank[order] = np.arange(len(order)) - np.searchsorted(self.kinds[order], self.kinds[order])
-        chosen = rank + 1 <= (self.bias - _BIAS_MARGIN * error)[self.kinds]
+        return self._only(rank + 1 <= (self.bias - _BIAS_MARGIN * error)[self.kinds])
+
+    def like(self, others: Self) -> Self:
+        """Those that are of the others' kinds, and at least as likely as one of them."""
+        least = others.doubt.min(initial=1)
+        return self._only(np.isin(self.kinds, others.kinds) & (self.doubt >= least))
+
+    def _only(self, chosen: Array) -> Self:
         rows, labels, doubt, kinds = (part[chosen] for part in self[:-1])
         return type(self)(rows, labels, doubt, kinds, self.bias)
 
@@ -78,13 +85,13 @@ def is_borne_out(
     ``tried`` are those that validation found for the checked rows, which have these ``given`` and
     true labels. Only those count that are of the planned kinds, and no more doubtful.
     """
-    if (2 * planned.doubt - 1).sum() <= _LEAST_GAIN * n_rows:
+    if (2 * planned.doubt - 1).sum() <= LEAST_GAIN * n_rows:
         return False
-    alike = np.isin(tried.kinds, planned.kinds) & (tried.doubt >= planned.doubt.min())
+    tried = tried.like(planned)
     highest = max(np.quantile(planned.doubt, _COMPARABLE_QUANTILE), _ALWAYS_COMPARABLE)
-    alike &= tried.doubt <= highest
+    alike = tried.doubt <= highest
     rows, labels = tried.rows[alike], tried.labels[alike]
     mended = given[rows, labels] != truth[rows, labels]
     broken = ~mended if multilabel else (given[rows] == truth[rows]).all(axis=1)
     lead, count = int(mended.sum()) - int(broken.sum()), mended.sum() + broken.sum()
-    return bool(lead > _LEAST_EVIDENCE * np.sqrt(count))
+    return bool(lead > LEAST_EVIDENCE * np.sqrt(count))

@@ -10,23 +10,19 @@ from mlx.base.abilities import Abilities
 from mlx.base.arrays import Array, dense, take_rows
 from mlx.base.parameters import BOOLEAN, SHARE, one_of
 from mlx.base.rows import Rows, given_rows
-from mlx.base.targets import top_label
-from mlx.base.unknown import has_empty_rows
 from mlx.editing.base import AIM, Editor
 from mlx.editing.keywords import row_mask, with_scores
 from mlx.editing.likelihood.mixture import Assessment, assess_rows
-from mlx.editing.review.corrections import Corrections, is_borne_out
-from mlx.editing.review.truth_model import TruthModel
-from mlx.editing.verdict import Verdict
-from mlx.errors import MlxError
+from mlx.editing.review.learning import Learner, Lesson
+from mlx.editing.review.selection import FEWEST_CHECKED, Selection
+from mlx.editing.review.truth_model import PlainTruthModel, TruthModel
+from mlx.editing.verdict import DOUBTFUL, Verdict, doubted_cells
+from mlx.errors import MlxError, option
 from mlx.neighbors.neighborhood import NeighborSettings
 from mlx.validation.evidence.predictors import Evidence
-from mlx.validation.out_of_sample import InnerFolds, in_row_order, out_of_sample
 
 # The share of the checked rows that each way of choosing draws at random.
 _DRAWN = {"mixed": 0.25, "suspects": 0.0, "random": 1.0}
-# Fewer checked rows cannot show that learning helps.
-_FEWEST_CHECKED = 10
 
 
 @dataclass(eq=False, repr=False)
@@ -36,8 +32,9 @@ class ReviewEditor(NeighborSettings, Editor):
     1. Rank the rows as :class:`LikelihoodEditor` does, and check ``share`` of them.
     2. Give those their true labels. The truth of no other row is read.
     3. Learn from their cells the probability of each true label, given the given ones.
-    4. Change the other rows' labels that are probably wrong, as far as those errors add up to a
-       bias. Hold back unless validation on the checked rows favours such changes.
+    4. Change the other rows' labels that are probably wrong: all of them, or for a classifier as
+       far as those errors add up to a bias. Hold back unless validation on the checked rows
+       favours such changes.
 
     The method is ours.
 
@@ -49,6 +46,8 @@ class ReviewEditor(NeighborSettings, Editor):
         "mixed" draws a quarter of them at random, and takes the rest from the top suspects.
     learn : bool, default=True
         False stops after step 2, which is the plain rival.
+    aim : {"classifier", "labels"}, default="classifier"
+        What the editing is for: the best classifier, or right labels in a file.
     distance, nominal_distance, ties, nominal, scale
         As for :class:`mlx.classifiers.MLkNN`.
     random_state : int or None, default=0
@@ -61,7 +60,8 @@ class ReviewEditor(NeighborSettings, Editor):
     learned_ : bool
         Whether other rows were corrected too.
     suggested_ : ndarray shaped like ``y``
-        The corrected labels.
+        The corrected labels. Under ``aim="labels"``, also the likeliest labels of the rows that it
+        is not sure enough to change.
     probability_, suspicion_ : ndarray of shape (rows,)
         That a row's given labels are wrong, which is 0 or 1 for a checked row. They are the same.
     label_errors_ : ndarray of shape (rows, labels)
@@ -79,8 +79,7 @@ class ReviewEditor(NeighborSettings, Editor):
     """
 
     can = Abilities(reads_truth=True, reads_scores=True, repairs_labels=True)
-    reads_truth = True
-    added_parameters = ("aim",)
+    revision = 1
     rules: ClassVar = {
         "aim": AIM,
         "share": SHARE,
@@ -96,7 +95,14 @@ class ReviewEditor(NeighborSettings, Editor):
     aim: str = "classifier"
 
     def fit_resample(
-        self, X: Any, y: Any, *, truth: Any = None, checked: Any = None, scores: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        truth: Any = None,
+        checked: Any = None,
+        drawn: Any = None,
+        scores: Any = None,
     ) -> tuple[Any, Any]:
         """Return all rows, with corrected labels.
 
@@ -108,6 +114,9 @@ class ReviewEditor(NeighborSettings, Editor):
             The true labels. Only those of the checked rows are read.
         checked : boolean mask or array of positions, default=None
             The rows that a person has checked, in place of ``share`` and ``choose``.
+        drawn : boolean mask or array of positions, default=None
+            Those of them that were drawn at random. Only these, and the top of the editor's own
+            ranking, can show that learning helps the other rows.
         scores : array or data frame of shape (rows, labels), default=None
             As for :class:`LikelihoodEditor`.
         """
@@ -116,6 +125,8 @@ class ReviewEditor(NeighborSettings, Editor):
             rows = replace(rows, truth=truth)
         if checked is not None:
             rows = replace(rows, checked=row_mask("checked", checked, len(rows)))
+        if drawn is not None:
+            rows = replace(rows, drawn=row_mask("drawn", drawn, len(rows)))
         return self._resample(rows)
 
     def _read(self, rows: Rows) -> Rows:
@@ -127,96 +138,114 @@ class ReviewEditor(NeighborSettings, Editor):
         if np.shape(rows.truth) != np.shape(rows.y):
             shapes = f"{np.shape(rows.y)}, but has {np.shape(rows.truth)}"
             raise MlxError(f"truth must have the shape of y, {shapes}.")
+        if rows.drawn is not None and (rows.checked is None or (rows.drawn > rows.checked).any()):
+            raise MlxError("The drawn rows must be among the checked ones.")
         return super()._read(rows)
 
-    def _choose(self, suspicion: Array) -> Array:
-        """With one seed, a larger share draws the same rows first."""
-        count = round(self.share * len(suspicion))
-        drawn = np.random.default_rng(self.random_state).permutation(len(suspicion))
-        priority = suspicion.copy()
-        priority[drawn[: int(count * _DRAWN[self.choose])]] = np.inf
-        return np.sort(np.argsort(-priority, kind="stable")[:count])
+    def _select(self, rows: Rows, suspicion: Array) -> Selection:
+        """A person's rows, or its own. With one seed, a larger share draws the same first."""
+        drawn = np.zeros(len(rows), bool)
+        if rows.checked is not None:
+            drawn = drawn if rows.drawn is None else rows.drawn
+            errors = _errors(rows, _with_truth(rows, np.flatnonzero(rows.checked)))
+            is_right = rows.checked & ~errors.any(axis=1)
+            return Selection.find(suspicion, rows.checked, drawn, is_right)
+        count = round(self.share * len(rows))
+        order = np.random.default_rng(self.random_state).permutation(len(rows))
+        drawn[order[: int(count * _DRAWN[self.choose])]] = True
+        checked = np.zeros(len(rows), bool)
+        checked[np.argsort(-np.where(drawn, np.inf, suspicion), kind="stable")[:count]] = True
+        return Selection(checked, drawn, checked & ~drawn, np.zeros(len(rows)))
 
     def _edit(self, rows: Rows) -> Verdict:
         given, evidence = rows.targets.matrix, Evidence(self, rows)
         assessment = assess_rows(rows, evidence)
-        if rows.checked is None:
-            self.checked_ = self._choose(assessment.log_odds)
-        else:
-            self.checked_ = np.flatnonzero(rows.checked)
-        corrected = _with_truth(rows, self.checked_)
-        self.probability_, self.learned_ = expit(assessment.log_odds), False
+        selection = self._select(rows, assessment.log_odds)
+        checked = self.checked_ = np.flatnonzero(selection.checked)
+        corrected = _with_truth(rows, checked)
+
+        self.probability_ = expit(assessment.log_odds)
         self.label_errors_ = np.abs(assessment.truth - given) * self.probability_[:, None]
-        if self.learn and _FEWEST_CHECKED <= len(self.checked_) < len(rows):
-            corrected = self._learn(rows, corrected, evidence, assessment)
-        self.label_errors_[self.checked_] = errors = (corrected != given)[self.checked_]
-        self.probability_[self.checked_] = errors.any(axis=1)
-        still_wrong = self.probability_.copy()
-        still_wrong[self.checked_] = 0
+        labels, suggested, still_wrong, lesson = given, given, self.probability_, None
+        if self.learn and FEWEST_CHECKED <= len(checked) < len(rows):
+            learner = self._learner(rows, corrected, selection, evidence, assessment)
+            self.probability_ = learner.wrong_chance(given)
+            self.label_errors_ = np.abs(learner.chances - given)
+            if lesson := self._lesson(learner, selection, assessment, rows.targets.multilabel):
+                labels = lesson.labels
+            suggested = labels
+            if self.aim == "labels":
+                is_changed = (labels != given).any(axis=1, keepdims=True)
+                suggested = np.where(is_changed, labels, learner.likeliest)
+            still_wrong = learner.wrong_chance(labels)
+        self.learned_ = lesson is not None
+
+        errors = _errors(rows, corrected)
+        self.label_errors_[checked] = errors[checked]
+        self.probability_ = np.where(selection.checked, errors.any(axis=1), self.probability_)
+        is_checked = selection.checked[:, None]
+        suggested = np.where(is_checked, corrected, suggested)
+        doubtful = np.flatnonzero(self.probability_ > DOUBTFUL)
         verdict = Verdict(
             np.ones(len(rows), bool),
             self.probability_,
-            corrected,
-            corrected,
+            suggested,
+            np.where(is_checked, corrected, labels),
             probability=self.probability_,
-            still_wrong=still_wrong,
-            doubted=corrected != given,
+            still_wrong=still_wrong * ~selection.checked,
+            doubted=doubted_cells(given, suggested, self.label_errors_, doubtful),
             similar=evidence.similar,
-            learned="biases" if self.learned_ else "nothing",
-            filled=_filled_cells(rows, self.checked_),
+            learned=lesson.learned if lesson else "nothing",
+            held_out=lesson.labels if lesson else None,
+            remarks=() if lesson else self._remarks(selection),
+            filled=_filled_cells(rows, checked),
         )
-        return _with_new_classes(verdict, rows, self.checked_)
+        return _with_new_classes(verdict, rows, checked)
 
-    def _learn(
-        self, rows: Rows, corrected: Array, evidence: Evidence, assessment: Assessment
-    ) -> Array:
-        """The labels with the other rows corrected too, if the checked ones favour that."""
-        given, multilabel, checked = rows.targets.matrix, rows.targets.multilabel, self.checked_
-        model = TruthModel(rows, corrected, checked, evidence, assessment)
+    def _learner(
+        self,
+        rows: Rows,
+        corrected: Array,
+        selection: Selection,
+        evidence: Evidence,
+        assessment: Assessment,
+    ) -> Learner:
+        out_of_turn = None if rows.checked is None else selection.out_of_turn
+        kind = PlainTruthModel if self.aim == "labels" else TruthModel
+        model = kind(rows, corrected, self.checked_, evidence, assessment, out_of_turn)
+        return Learner(rows, corrected, selection, model, self.random_state)
 
-        def chances_of(train: Array, test: Array) -> Array:
-            chances = model.probabilities(train, test)
-            # An unknown cell is not given as off, so it is no error.
-            return chances if rows.unknown is None else chances * ~rows.unknown[test]
-
-        others = np.setdiff1d(np.arange(len(rows)), checked)
-        chances = chances_of(checked, others)
-        self.label_errors_[others] = errors = np.abs(chances - given[others])
-        right = (1 - errors).prod(axis=1) if multilabel else chances[given[others]]
-        self.probability_[others] = 1 - right
-
+    def _lesson(
+        self, learner: Learner, selection: Selection, assessment: Assessment, multilabel: bool
+    ) -> Lesson | None:
+        if not selection.can_speak:
+            return None
+        if self.aim == "labels":
+            return learner.for_labels()
         # Errors that strike at random hardly mislead a classifier, whatever a few rows suggest.
         # Among classes, a flip cannot be told from a confusion.
         at_random = assessment.kinds["swap"] + (assessment.kinds["flip"] if multilabel else 0)
-        if at_random > np.mean(self.probability_) / 2:
-            return corrected
+        wrong = np.where(selection.checked, expit(assessment.log_odds), self.probability_)
+        return None if at_random > wrong.mean() / 2 else learner.for_classifier()
 
-        biases = []
-
-        def validate(train: Array, test: Array) -> Array:
-            estimates = chances_of(checked[train], np.r_[others, checked[test]])
-            of_others = Corrections.find(given[others], estimates[: len(others)], multilabel)
-            biases.append(of_others.bias)
-            return estimates[len(others) :]
-
-        folds = InnerFolds.for_every_row(rows.take(checked), self.random_state)
-        held_out = in_row_order(out_of_sample(folds, validate))
-        tried = Corrections.find(given[checked], held_out, multilabel)
-        planned = Corrections.find(given[others], chances, multilabel).against_bias(biases)
-        self.learned_ = is_borne_out(
-            planned, len(others), tried, given[checked], corrected[checked], multilabel
+    def _remarks(self, selection: Selection) -> tuple[str, ...]:
+        """Why nothing was learned, if the user can mend that."""
+        if not self.learn or selection.can_speak or not selection.are_enough:
+            return ()
+        return (
+            "Most checked rows were neither drawn at random nor taken in order from the top of "
+            "this editor's suspects, so they cannot speak for the other rows. To learn from them, "
+            f"also check some drawn rows, and give any {option('scores')} in every round.",
         )
-        if not self.learned_:
-            return corrected
-        labels = planned.applied_to(given[others], multilabel)
-        if not has_empty_rows(corrected, rows.unknown):
-            emptied = given[others].any(axis=1) & ~labels.any(axis=1)
-            labels[emptied] = top_label(chances[emptied], rows.targets.frequency)
-        corrected[others] = labels
-        return corrected
 
     def diagnostics(self) -> dict[str, Any]:
         return {"learned": float(self.learned_)}
+
+
+def _errors(rows: Rows, corrected: Array) -> Array:
+    """The known cells that were given otherwise."""
+    errors = corrected != rows.targets.matrix
+    return errors if rows.unknown is None else errors & ~rows.unknown
 
 
 def _filled_cells(rows: Rows, checked: Array) -> Array | None:
