@@ -87,6 +87,11 @@ def show(title, table, mean=True, form="{:.3f}"):
         print(f"| {name} | {' | '.join(form.format(value) for value in row)} |", flush=True)
 
 
+def study_editor(method, data):
+    """With the defaults of a study, which aims at the classifier."""
+    return build_editor(method, {"aim": "classifier"} if method == "likelihood" else {}, data)
+
+
 def parts(name, n_folds):
     """(training set, test set): a Yahoo set's own split, or the first folds out of five."""
     if name.startswith("yahoo"):
@@ -110,7 +115,7 @@ def detection(names, options):
         cleanlab = None
         for train, _ in parts(name, options.folds):
             cleanlab = cleanlab or Cleanlab(train.X, train.Y)
-            editors = {method: build_editor(method, {}, train) for method in ("knn", "likelihood")}
+            editors = {method: study_editor(method, train) for method in ("knn", "likelihood")}
             with caching():
                 for kind in options.kinds:
                     Y, changed = noisy(train, kind, 0.2)
@@ -140,7 +145,7 @@ def accuracy(names, options):
                     Y, changed = noisy(train, kind, 0.3)
                     versions += [("none", (train.X, Y))]
                     for method in ("knn", "likelihood"):
-                        editor = build_editor(method, {}, train)
+                        editor = study_editor(method, train)
                         versions += [(method, editor.fit_resample(train.X, Y))]
                     versions += [("oracle", (train.X[~changed], Y[~changed]))]
                 for editor, rows in versions:
@@ -156,7 +161,7 @@ def clean(names, options):
     rows = {}
     for name in names:
         data = datasets.load(name)
-        editor = build_editor("likelihood", {}, data).fit(data.X, data.Y)
+        editor = study_editor("likelihood", data).fit(data.X, data.Y)
         rows[name] = {
             "explained": editor.explained_variance_,
             "estimated": editor.noise_share_,
@@ -171,7 +176,7 @@ def times(names, options):
     for name in names:
         data = datasets.load(name)
         Y, _ = noisy(data, "flip", 0.2)
-        editors = {method: build_editor(method, {}, data) for method in ("knn", "likelihood")}
+        editors = {method: study_editor(method, data) for method in ("knn", "likelihood")}
         editors["cleanlab"] = Cleanlab(data.X, data.Y)
         seconds = {label: [] for label in editors}
         for label in 3 * list(editors):

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from mlx.base.abilities import abilities_of
 from mlx.base.arrays import count_rows, dense
 from mlx.base.delegation import DelegatingClassifier
 from mlx.base.estimator import configured
@@ -37,11 +36,6 @@ def edit(editor: Any, rows: Rows) -> tuple[Any, Rows]:
         return editor, rows.resampled(X, y, sources) if known else Rows(X, y)
 
     return reused(resample, "edited", editor, rows)
-
-
-def repairs_labels(editor: object) -> bool:
-    """Whether it declares that. See ``Abilities``."""
-    return abilities_of(editor).repairs_labels
 
 
 @dataclass(eq=False, repr=False)

@@ -197,6 +197,6 @@ def test_a_study_of_injected_noise_gives_a_model_without_the_editor(mlx, tmp_pat
         "datasets: [synthetic-gardens-clean]\nnoise: [{kind: swap, rate: 0.3}]\n"
         "editors: [review]\nclassifiers: [ml-knn]"
     )
-    result = mlx("fit", config, "-o", tmp_path / "m.mlx")
+    result = mlx("fit", config, "--keep-rows", "-o", tmp_path / "m.mlx")
     assert "nothing to correct" in result.stderr
     assert load(tmp_path / "m.mlx").editor is None
