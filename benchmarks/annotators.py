@@ -123,6 +123,8 @@ def crowdlab(data):
 
     if data.multilabel:
         return None
+    if len(data.votes) == len(data):  # It refuses data in which no item has two answers.
+        return data.label_matrix
     extras = {"return_detailed_quality": False, "return_annotator_stats": False, "verbose": False}
     found = get_label_quality_multiannotator(by_annotator(data), prior(data), **extras)
     return as_matrix(found["label_quality"]["consensus_label"], data)
