@@ -272,3 +272,28 @@ def test_several_answers_are_refused_without_the_option(layout, tmp_path):
     options.pop("annotator", None)
     with pytest.raises(MlxError, match="`annotator"):
         load(path, **options, drop=drop)
+
+
+def test_one_of_argillas_questions_is_chosen(tmp_path):
+    path, options = as_argilla(TAGS, "tags", tmp_path)
+    other = '"responses": {"mood": [{"value": "calm", "user_id": "ann"}], '
+    path.write_text(path.read_text().replace('"responses": {', other))
+    options["tags"] = "responses"
+    assert answers_of(load(path, **options, question="topic")) == list(TAGS.values())
+    both = load(path, **options, question=["topic", "mood"])
+    assert len(answers_of(both)[0]["ann"]) == 2
+    with pytest.raises(MlxError, match="several questions"):
+        load(path, **options)
+
+
+@pytest.mark.parametrize("cells", [list("abcdefghi"), np.arange(9.0)])
+def test_rows_that_share_nothing_but_an_id_are_refused(cells):
+    frame = long_frame(TAGS).assign(body=cells)
+    with pytest.raises(MlxError, match="row 2: 'body' differs from row 1"):
+        load(frame, tags="topic", item="id", annotator="who")
+
+
+def test_columns_of_answers_alone_give_a_column_of_items(tmp_path):
+    (tmp_path / "a.csv").write_text("ann,bob\np,q\n,q\n")
+    loaded = open_source(tmp_path / "a.csv", Options.of(target="ann,bob", annotator="columns"))
+    assert item_frame(loaded, loaded.dataset.Y).to_dict("list") == {"consensus": ["p", "q"]}

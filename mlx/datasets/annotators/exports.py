@@ -31,9 +31,16 @@ def exported_answers(table: Table, index: int, options: Options) -> Iterator[tup
     if field not in fields:
         raise _no_such_annotator(table, index, field, fields)
     for row, answers in enumerate(annotations):
+        # An annotator's responses to several questions are one answer.
+        questions_of: dict[str, dict[str, list[Any]]] = {}
         for question, answer in answers:
-            cell = {question: [answer]} if question else [answer]
-            yield row, _person(answer.get(field)), json_text(cell)
+            person = _person(answer.get(field))
+            if question:
+                questions_of.setdefault(person, {}).setdefault(question, []).append(answer)
+            else:
+                yield row, person, json_text([answer])
+        for person, questions in questions_of.items():
+            yield row, person, json_text(questions)
 
 
 def _items(cell: str) -> Any:

@@ -43,7 +43,8 @@ def item_frame(loaded: Loaded, Y: Array, frame: pd.DataFrame | None = None) -> p
                 name: _values(whole, index)[loaded.rows]
                 for index, name in enumerate(names)
                 if name not in left_out
-            }
+            },
+            index=range(len(loaded.rows)),
         )
     else:
         names = [str(name).strip() for name in frame.columns]

@@ -67,11 +67,14 @@ def _each_answer(
     n_later = len(items) - len(firsts)
     table = loaded.table
     of_answers = [
-        feature
-        for feature in loaded.dataset.feature_names
-        if 2 * differs(table, table.positions[feature], rows, firsts[items]).sum() > n_later
+        table.columns[index].name
+        for index in (table.positions[name] for name in loaded.dataset.feature_names)
+        if table.columns[index].categories is None
+        and 2 * differs(table, index, rows, firsts[items]).sum() > n_later
     ]
-    if not of_answers:
+    # If words differ, or all that there is, the rows may be different items, and are refused.
+    n_columns = len(loaded.dataset.features) + len(loaded.dataset.text)
+    if len(of_answers) in (0, n_columns):
         return loaded, ()
     options = replace(answers.options, drop=(*answers.options.drop, *of_answers))
     notice = (
@@ -101,7 +104,7 @@ def _is_answer(loaded: Loaded, annotators: Array) -> Array:
         )
     is_answer = np.ones(len(data), dtype=bool)
     if data.unknown is not None:
-        is_answer = ~data.unknown.all(axis=1)
+        is_answer &= ~data.unknown.all(axis=1)
         if (in_part := is_answer & data.unknown.any(axis=1)).any():
             raise MlxError(
                 f"{table.where(int(in_part.argmax()))}: the answer leaves some labels unknown, but "
