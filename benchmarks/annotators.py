@@ -11,6 +11,7 @@ import os
 import sys
 import time
 import warnings
+from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -177,7 +178,8 @@ def ask(data, strategy):
     """The answers an item, and the accuracy, after each round."""
     counts, curve = np.ones(len(data), dtype=int), []
     for _ in range(ROUNDS):
-        labels, need = strategy(first_answers(data, counts))
+        with redirect_stdout(None):  # cleanlab prints
+            labels, need = strategy(first_answers(data, counts))
         curve.append((counts.mean(), accuracy(labels, data)))
         has_more = np.flatnonzero(counts < data.votes.answers_per_row)
         counts[has_more[np.argsort(-need[has_more])[: round(STEP * len(data))]]] += 1

@@ -73,9 +73,8 @@ def trust_in_quality(votes: Votes) -> str:
     ]
     if len(votes.names) < _SMALL_PANEL:
         sentences.append(
-            f"Among only {len(votes.names)} annotators it orders them no better than plain "
-            "agreement, and one who is right against the others looks bad. Check some rows before "
-            "you act on it."
+            f"Among only {len(votes.names)} annotators its order is unreliable, and one who is "
+            "right against the others looks bad. Check some rows before you act on it."
         )
     if n_few := np.count_nonzero(answers < _FEW_ANSWERS):
         sentences.append(
