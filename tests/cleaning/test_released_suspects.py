@@ -1,9 +1,11 @@
-"""The files in released/ were made by 0.1, and those in with-doubt/ by 0.2. Never remake them."""
+"""Suspects files of every format. Those in released/ are of 0.1 and 0.2. Never remake any."""
 
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from mlx import edit
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -60,3 +62,10 @@ def test_a_file_of_format_3_also_shows_what_was_typed(mlx, tmp_path):
     expected = data.read_text().replace("r5,5.5,red", "r5,5.5,blue").splitlines()
     assert out.read_text().splitlines() == [line for line in expected if "r13" not in line]
     assert "2 of the 4 checked rows that were drawn" in result.stdout
+
+
+def test_suspects_of_a_data_frame_still_apply_to_it():
+    frame = pd.read_csv(RELEASED / "data.csv")
+    sheet = pd.read_csv(RELEASED.parent / "format-3/of-a-frame.csv").query("id == 'r3'")
+    review = edit(frame, tags="tags", drop="id", reviewed=sheet.assign(decision="remove"))
+    assert review.cleaned().equals(frame[frame.id != "r3"])

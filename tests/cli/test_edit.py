@@ -136,7 +136,7 @@ def test_decisions_survive_a_spreadsheet(review, saving, delimiter):
 def test_relabelling_keeps_rare_tags(review):
     Path("d.csv").write_text('x,t\n1,"rare, a"\n2,a\n3,b\n4,b\n5,\n')
     review("d.csv", "out.csv", {1: "b", 2: "", 5: "a;b"}, "--tags", "t", "--min-label-count", "2")
-    assert Path("out.csv").read_text() == 'x,t\n1,"rare, b"\n2,\n3,b\n4,b\n5,"a,b"\n'
+    assert Path("out.csv").read_text() == 'x,t\n1,"rare, b"\n2,\n3,b\n4,b\n5,"a, b"\n'
 
 
 def test_a_workbook_keeps_its_values_types_and_other_sheets(review):
