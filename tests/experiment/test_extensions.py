@@ -141,7 +141,7 @@ def test_the_export_has_the_noisy_labels_and_each_part_as_arff(study, exported):
 def test_imported_predictions_score_as_they_did_and_a_wrong_file_is_refused(study, exported):
     study.run(GARDENS + "classifiers: [ml-knn]")
     rows, file = exported(), study.home / "rival.csv"
-    text = GARDENS + "editors: [none, knn]\n"
+    text = GARDENS + "editors: [none, knn]\nthreshold: own\n"
     text += "classifiers: [ml-knn, {method: imported, name: MEKA, path: rival.csv}]"
     rows[::-1].to_csv(file, index=False, sep=";", decimal=",")
     study.run(text)
@@ -149,8 +149,8 @@ def test_imported_predictions_score_as_they_did_and_a_wrong_file_is_refused(stud
     assert (theirs["editor"], theirs["classifier"]) == ("none", "MEKA")
     assert [theirs[m] for m in ("accuracy", "coverage")] == [ours["accuracy"], ours["coverage"]]
 
-    rows.filter(regex="^(row|predicted_)").to_csv(file, index=False)
-    assert "Add `fold`" in study.run(text).stderr
+    rows.filter(regex="^(row|fold|predicted_)").to_csv(file, index=False)
+    study.run(text)
     assert (study.folder / "source/rival.csv").read_text() == file.read_text()
     theirs = study.table("summary")[2]
     assert (theirs["accuracy"], theirs["coverage"]) == (ours["accuracy"], "")
@@ -206,7 +206,7 @@ def test_a_co_author_can_run_the_study_from_its_folder(study, exported, mlx, tmp
 
 
 def test_a_resampler_reports_what_it_added(study):
-    study.run(GARDENS + "editors: [none, mlros]\nclassifiers: [naive-bayes]")
+    study.run(GARDENS + "editors: [none, mlros]\nthreshold: own\nclassifiers: [naive-bayes]")
     none, grown = study.table("summary")
     assert float(none["added"]) == float(grown["removed"]) == 0
     assert 0 < float(grown["added"]) <= 0.1

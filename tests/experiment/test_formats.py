@@ -3,8 +3,10 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.io import loadmat
 
 
 @pytest.mark.parametrize(
@@ -20,14 +22,22 @@ def test_a_saved_study_reports_exports_and_runs_again(saved, mlx, tmp_path):
     assert mlx("run", home / "study.yaml", "--out", home, "--no-report").exit_code == 0
 
 
-def test_a_released_folder_keeps_the_jobs_whose_results_still_hold(mlx, tmp_path):
+def test_a_released_folder_is_run_again_to_the_same_results(mlx, tmp_path):
     home = Path(shutil.copytree(Path(__file__).parent / "format-1", tmp_path / "home"))
     before = pd.read_csv(home / "study/summary.csv")
-    result = mlx("run", home / "study.yaml", "--out", home, "--no-report")
-    # The other two were tuned on edited rows.
-    assert "2 jobs to run, 2 done" in result.stderr
+    assert mlx("run", home / "study.yaml", "--out", home, "--no-report").exit_code == 0
     after = pd.read_csv(home / "study/summary.csv")
     pd.testing.assert_frame_equal(after[before.columns][:1], before[:1])
+
+
+def test_an_earlier_folder_exports_the_folds_that_it_had(mlx, tmp_path, monkeypatch):
+    home = Path(shutil.copytree(Path(__file__).parent / "format-2", tmp_path / "home"))
+    # As if mlx now divided the rows otherwise.
+    monkeypatch.setattr("mlx.experiment.task.generator", lambda *_: np.random.default_rng(1))
+    assert mlx("report", home / "study", "--export", home / "x").exit_code == 0
+    stored = pd.read_csv(home / "x/tiny-folds.csv").query("fold == 1 and part == 'test'")
+    exported = loadmat(home / "x/tiny/repeat1-fold1.mat")
+    assert exported["test_rows"].ravel().tolist() == stored["row"].tolist()
 
 
 def test_stored_best_scores_are_read_back(mlx, tmp_path):

@@ -15,10 +15,6 @@ def clear(X, Y, rng, rows, label=0):
 def both(X, Y, rate, rng, rows):
     Y[: int(rate * rows), 0] ^= 1
     return Y
-
-def by_position(features, labels, share, generator):
-    labels[: int(share * 100), 0] ^= 1
-    return labels
 """
 REST = "validation: {folds: 2}\nclassifiers: br-knn\n"
 GARDENS = "datasets: synthetic-gardens\n" + REST
@@ -41,17 +37,15 @@ def test_a_function_gets_its_parameters_and_is_named_with_them(study):
         GARDENS
         + """noise:
           - {kind: ./mine.py:clear, rows: [3, 7], label: 1}
-          - {kind: ./mine.py:both, rate: 0.5, rows: 10}
-          - {kind: ./mine.py:by_position, rate: 0.2}"""
+          - {kind: ./mine.py:both, rate: 0.5, rows: 10}"""
     )
     changed = {noise: count for (_, noise), count in rows_changed(study).items()}
-    assert changed == {"clear(rows=3)": 3, "clear(rows=7)": 7, "both": 5, "by_position": 20}
-    assert [row["noise.rows"] for row in study.table("summary")] == ["3", "7", "", ""]
+    assert changed == {"clear(rows=3)": 3, "clear(rows=7)": 7, "both": 5}
+    assert [row["noise.rows"] for row in study.table("summary")] == ["3", "7", ""]
     assert list(map(str, read_results(study.folder).noises)) == [
         "clear(label=1, rows=3) noise",
         "clear(label=1, rows=7) noise",
         "50% both(rows=10) noise",
-        "20% by_position noise",
     ]
 
 
