@@ -157,7 +157,7 @@ def _same(text: str, value: Any) -> bool:
 class Standing(NamedTuple):
     """The methods of one published table, with ours among them."""
 
-    example: PublishedFigure  # For its source, protocol and metric.
+    figures: list[PublishedFigure]  # Of one source, protocol and metric.
     scores: pd.DataFrame  # Methods by datasets.
     ranks: pd.Series  # Each method's average, best first; NaN if it is not ranked.
     tests: dict[str, Comparison]  # Of each method against our control or our best.
@@ -201,4 +201,4 @@ def _standing(results: Results, rows: list[PublishedFigure]) -> Standing | None:
     pairs = against_one(methods, scores.to_numpy(), one, direction, family_size)
     can_test = len(ranks) >= MIN_DATASETS and len(ranked) > 2
     friedman_p = friedman(ranks)[1] if can_test else np.nan
-    return Standing(rows[0], scores, average, {p.a.classifier: p for p in pairs}, friedman_p)
+    return Standing(rows, scores, average, {p.a.classifier: p for p in pairs}, friedman_p)

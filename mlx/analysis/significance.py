@@ -178,11 +178,7 @@ def _within(results: Results, dataset: str, noise: Noise) -> Iterator[Comparison
     outcomes = results.outcomes_on(dataset, noise)
     methods = list(outcomes)
     # A split that comes up again in a later repeat is no new evidence.
-    folds = results.distinct_folds[dataset]
-    columns = [*results.metrics, "n_train", "n_test"]
-    values = np.array(
-        [results.jobs_of(dataset, noise, m)[columns].reindex(folds).to_numpy() for m in methods]
-    )
+    values = results.by_fold(dataset, noise, [*results.metrics, "n_train", "n_test"])
     if np.isnan(values).all():
         return
     n_train, n_test = np.nansum(np.fmax.reduce(values[..., -2:], axis=0), axis=0)

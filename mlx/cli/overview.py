@@ -58,11 +58,8 @@ def print_overview(study: Analysis) -> None:
         for block in among_published.blocks:
             marks |= _print_rows(among_published, block.rows[:_MOST_ROWS], block.heading)
     _say_how_to_read(study, marks)
-    said = set[str]()
     for topic, finding in findings(study).items():
-        caveats = [caveat for caveat in finding.caveats if caveat not in said]
-        said.update(caveats)
-        _say(" ".join([f"{topic}:", finding.sentence, *caveats]), indent="  ")
+        _say(" ".join([f"{topic}:", finding.sentence, *finding.caveats]), indent="  ")
 
 
 def _say(text: str, indent: str = "") -> None:

@@ -9,7 +9,7 @@ from mlx.analysis.wording import counted
 from mlx.cli.progress import counting, working
 from mlx.cli.terminal import plain, print_table
 from mlx.experiment.plan import Study
-from mlx.experiment.runner import Outcomes, Progress, finish
+from mlx.experiment.runner import Progress
 from mlx.experiment.task import Job
 from mlx.results.store import Store
 
@@ -33,14 +33,6 @@ class TerminalProgress(Progress):
 
     def inside_job(self, stage: str, share_done: float) -> None:
         self._meter.inside_job(stage, share_done)
-
-
-def load_datasets(study: Study, positions: list[int]) -> None:
-    study.load()
-
-
-def finish_jobs(study: Study, wanted: list[Job], store: Store, workers: int | None) -> Outcomes:
-    return finish(study, wanted, store, workers, progress=TerminalProgress())
 
 
 def print_plan(study: Study, wanted: list[Job], store: Store, force: bool) -> None:

@@ -42,10 +42,16 @@ class Finding(NamedTuple):
 
 
 def findings(study: Analysis) -> dict[str, Finding]:
-    """Findings by topic."""
+    """Findings by topic. A caveat that holds for several is given with the first."""
     by_topic = _with_means(study)
     if study.results.run.published:
         by_topic["Published figures"] = _reproduced(study.own_cut or study)
+    said = set[str]()
+    for topic, finding in by_topic.items():
+        by_topic[topic] = finding._replace(
+            caveats=tuple(c for c in finding.caveats if c not in said)
+        )
+        said.update(finding.caveats)
     return by_topic
 
 

@@ -58,7 +58,7 @@ def page(
             pictures=pictures,
             marks=MARKS,
             unmatched=unmatched,
-            n_failed=sum(outcome.failed for outcome in results.outcomes.values()),
+            n_failed=len(run.failures),
             failures=_failures(run),
             warnings=_warnings(run.warnings),
             notes=_warnings(run.notes),
@@ -104,13 +104,11 @@ def _first_figure(pictures: Mapping[str, "Picture"]) -> str:
 
 def _scope(study: Analysis) -> list[str]:
     results = study.results
-    jobs = sum(outcome.folds + outcome.failed for outcome in results.outcomes.values())
     return [
         counted(len(results.datasets), "dataset"),
         counted(len(results.methods), "method"),
         *([counted(len(results.noises), "noise setting")] if len(results.noises) > 1 else []),
         " or ".join(dict.fromkeys(map(study.validation, results.datasets))),
-        counted(jobs, "job"),
     ]
 
 

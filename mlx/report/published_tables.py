@@ -7,7 +7,7 @@ from dataclasses import replace
 from mlx.analysis.published import Match, Standing, reproduction
 from mlx.analysis.ranking import best_methods
 from mlx.analysis.study import Analysis
-from mlx.analysis.wording import MISSING, metric_name, number, p_phrase, signed
+from mlx.analysis.wording import MISSING, metric_name, metric_title, number, p_phrase, signed
 from mlx.config.published import PublishedFigure
 from mlx.report.score_tables import against, score_cell, tests_note
 from mlx.report.table import Block, Cell, ReportTable
@@ -31,7 +31,7 @@ def beside_ours(study: Analysis, matches: list[Match], unmatched: Counter[str]) 
                 Cell(row.dataset),
                 Cell(str(match.method)),
                 Cell(study.heading(row.metric)),
-                _published_cell(row),
+                _published_cell(row, digits),
                 score_cell(match.outcome, row.metric, digits=digits),
                 Cell(signed(match.difference, digits)),
                 Cell(_VERDICTS[match.is_reproduced]),
@@ -75,15 +75,19 @@ def _dataset_rows(
     study: Analysis, dataset: str, figures: list[PublishedFigure], metrics: list[str]
 ) -> list[list[Cell]]:
     results = study.results
+    digits = max(map(_printed_digits, figures))
     scored: dict[tuple[str, str], tuple[float, Cell]] = {
-        (figure.method, figure.metric): (figure.value, _published_cell(figure))
+        (figure.method, figure.metric): (figure.value, _published_cell(figure, digits))
         for figure in figures
     }
     for method in best_methods(results, dataset, CLEAN, results.metric)[:1]:
         outcome = results.outcome(dataset, CLEAN, method)
         for metric in {figure.metric for figure in figures}:
             score = results.score(dataset, CLEAN, method, metric)
-            scored[f"This study: {method}", metric] = score, score_cell(outcome, metric)
+            scored[f"This study: {method}", metric] = (
+                score,
+                score_cell(outcome, metric, digits=digits),
+            )
 
     def cell(name: str, metric: str) -> Cell:
         if (name, metric) not in scored:
@@ -117,8 +121,9 @@ def ranks(study: Analysis, standings: list[Standing]) -> ReportTable:
 
 
 def _ranks_block(study: Analysis, standing: Standing, datasets: list[str]) -> Block:
-    figure, scores = standing.example, standing.scores.reindex(columns=datasets)
+    figure, scores = standing.figures[0], standing.scores.reindex(columns=datasets)
     direction = study.results.direction(figure.metric)
+    digits = max(map(_printed_digits, standing.figures))
     best = (direction * scores).max() * direction
     rows = []
     for method, rank in standing.ranks.items():
@@ -127,13 +132,13 @@ def _ranks_block(study: Analysis, standing: Standing, datasets: list[str]) -> Bl
             change, record, p_value = against(standing.tests[method], 3)
             tests = [record, replace(p_value, mark=change.mark)]
         figures = [
-            Cell(number(score), bold=score == best[name])
+            Cell(number(score, digits), bold=score == best[name])
             for name, score in scores.loc[method].items()
         ]
         average = Cell(number(rank, 2), bold=rank == standing.ranks.min())
         rows.append([Cell(method), average, *tests, *figures])
     ours = " or ".join(dict.fromkeys(map(study.validation, standing.scores.columns)))
-    heading = f"{study.heading(figure.metric)}. {_source(figure)}. This study's: {ours}"
+    heading = f"{metric_title(figure.metric)}. {_source(figure)}. This study's: {ours}"
     if not math.isnan(standing.friedman_p):
         heading += f". Friedman's {p_phrase(standing.friedman_p)}"
     return Block(heading, rows)
@@ -144,8 +149,7 @@ def _source(row: PublishedFigure) -> str:
     return f"{row.source or 'No source given'}. Protocol: {protocol or 'not given'}"
 
 
-def _published_cell(row: PublishedFigure) -> Cell:
-    digits = _printed_digits(row)
+def _published_cell(row: PublishedFigure, digits: int) -> Cell:
     return Cell(number(row.value, digits), "" if row.std is None else number(row.std, digits))
 
 

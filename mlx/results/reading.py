@@ -11,6 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
+from mlx.base.arrays import Array
 from mlx.errors import MlxError, listing, suggestion
 from mlx.results.columns import (
     COMBINATION,
@@ -121,14 +122,22 @@ class Results:
         return {key: one for key, one in self._summaries.items() if key not in self.ceilings}
 
     @cached_property
-    def _jobs_by_combination(self) -> dict[Combination, pd.DataFrame]:
-        groups = self.jobs.set_index(_PART).groupby(list(COMBINATION), sort=False)
-        return {self._key(*names): jobs for names, jobs in groups}
+    def _job_positions(self) -> dict[Combination, Array]:
+        groups = self.jobs.groupby(list(COMBINATION), sort=False).indices
+        return {self._key(*names): positions for names, positions in groups.items()}
 
     def jobs_of(self, dataset: str, noise: Noise, method: Pipeline) -> pd.DataFrame:
-        """A combination's finished jobs, by repeat and fold."""
-        jobs = self._jobs_by_combination.get(Combination(dataset, noise, method))
-        return self.jobs[:0].set_index(_PART) if jobs is None else jobs
+        """A combination's finished jobs."""
+        return self.jobs.iloc[self._job_positions.get(Combination(dataset, noise, method), [])]
+
+    def by_fold(self, dataset: str, noise: Noise, columns: list[str]) -> Array:
+        """Of shape (methods that ran, distinct folds, columns), with NaN where a job failed."""
+        jobs = self.jobs[self.jobs["dataset"] == dataset]
+        jobs = jobs[(jobs["noise"] == noise.label) & (jobs["noise_rate"] == noise.rate)]
+        methods, folds = self.outcomes_on(dataset, noise), self.distinct_folds[dataset]
+        wanted = [(*method, *fold) for method in methods for fold in folds]
+        values = jobs.set_index(["editor", "classifier", *_PART])[columns].reindex(wanted)
+        return values.to_numpy(copy=True).reshape(len(methods), len(folds), len(columns))
 
     @cached_property
     def datasets(self) -> list[str]:
@@ -190,7 +199,10 @@ class Results:
 
     def rival(self, method: Pipeline) -> Pipeline:
         """What an edited method is tested against: its classifier unedited, or after a rival."""
-        return method._replace(editor=self.run.editor(method.editor).rival or NONE)
+        about = self.run.editors.get(method.editor)
+        return (
+            Pipeline(about.rival, method.classifier) if about and about.rival else method.unedited
+        )
 
     @property
     def control_is_swept(self) -> bool:
@@ -227,11 +239,12 @@ class Results:
     def _unrepeated_jobs(self, dataset: str) -> list[tuple[int, int]]:
         # In format 1, equal splits without noise share one job, down to the time that it took.
         jobs = self.jobs[self.jobs["dataset"] == dataset]
-        first_repeat: dict[str, int] = {}
+        digests = pd.util.hash_pandas_object(jobs.drop(columns=_PART), index=False)
+        first_repeat: dict[bytes, int] = {}
         distinct = []
         for (repeat, fold), of_part in jobs.groupby(_PART):
-            clean = of_part[of_part["noise"] == NONE].drop(columns=_PART)
-            if clean.empty or first_repeat.setdefault(clean.to_csv(index=False), repeat) == repeat:
+            clean = digests[of_part.index].to_numpy()[of_part["noise"].to_numpy() == NONE].tobytes()
+            if not clean or first_repeat.setdefault(clean, repeat) == repeat:
                 distinct.append((int(repeat), int(fold)))
         return distinct
 

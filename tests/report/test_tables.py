@@ -210,8 +210,8 @@ def test_published_figures_of_other_methods_have_their_protocol(tmp_path):
     table = published_tables.of_other_methods(study, match_published(study.results).others)
     assert lines(table)[4:7] == [
         "| *Doe 2020. Protocol: 75/25* |  |  |  |",
-        "| songs | Net | **0.610** | 0.5125 |",
-        "| songs | This study: b | 0.600 | **0.600** |",
+        "| songs | Net | **0.6100** | 0.5125 |",
+        "| songs | This study: b | 0.6000 | **0.6000** |",
     ]
 
 
