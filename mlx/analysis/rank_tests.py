@@ -57,7 +57,7 @@ def _every_order(ranks: Array) -> tuple[Array, Array]:
     n_datasets, n_methods = ranks.shape
     place_values = (2 * n_datasets * n_methods + 1) ** np.arange(n_methods)
     sums = np.zeros((1, n_methods))
-    chances = np.ones(1)
+    chances: Array = np.ones(1)
     for row in ranks:
         orders = np.array(list(permutations(row)))
         sums = np.sort((sums[:, None] + orders).reshape(-1, n_methods), axis=1)

@@ -5,7 +5,7 @@ import io
 import re
 from typing import NamedTuple
 
-_NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE]-?\d+)?"
+_NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 _PLUS_MINUS = r"(?:±|\+/?-)"
 _FIGURE = re.compile(
     rf"(?P<value>-?{_NUMBER})%?(?:{_PLUS_MINUS}(?P<std>{_NUMBER})%?)?"
@@ -83,7 +83,7 @@ def is_summary(name: str) -> bool:
 
 
 def split_cells(text: str) -> list[list[str]]:
-    """The rows that are not empty."""
+    """The rows and columns that are not empty."""
     lines = text.splitlines()
     if "&" in text and (_ROW_END.search(text) or all("&" in line for line in lines if line)):
         rows = _latex_rows(text)
@@ -94,7 +94,9 @@ def split_cells(text: str) -> list[list[str]]:
     else:
         rows = [_GAP.split(line.strip()) for line in lines]
     rows = [[cell.strip() for cell in row] for row in rows]
-    return [row for row in rows if any(cell.strip(":-=+") for cell in row)]
+    rows = [row for row in rows if any(cell.strip(":-=+") for cell in row)]
+    filled = {column for row in rows for column, cell in enumerate(row) if cell}
+    return [[cell for column, cell in enumerate(row) if column in filled] for row in rows]
 
 
 def _separator(lines: list[str]) -> str | None:

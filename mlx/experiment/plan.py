@@ -203,11 +203,14 @@ class Study:
     def _load(self, entry: DatasetEntry) -> Dataset:
         validation, source = self.validation(entry), self.source(entry)
         options = entry.options(self.file.locate).given
-        if (column := validation.group or validation.time) and column not in entry.drop:
-            options["drop"] = [*entry.drop, column]
+        dropped = options.get("drop", ())
+        if (column := validation.group or validation.time) and column not in dropped:
+            options["drop"] = [*dropped, column]
         test = self._located(entry.test) if entry.test else None
         split = validation.split and (isinstance(source, str) or test is not None)
         data = load(source, test=test, split=split, name=entry.name, **options)
+        if not (data.features or data.text):
+            raise MlxError(f"{data.name} has no column to learn from.")
         if validation.split and data.n_train is None:
             raise MlxError(
                 f"{data.name} has no split of its own. Give `train` and `test`, or use folds."

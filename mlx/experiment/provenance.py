@@ -73,7 +73,12 @@ def _method(spec: MethodSpec) -> Row:
     if spec.base:
         below = _method(spec.base)["params"].items()
         params |= {"base": spec.base.entry} | {BASE + name: value for name, value in below}
-    about = {"entry": spec.entry, "method": spec.method, "swept": spec.swept, "tune": spec.tune}
+    about: Row = {
+        "entry": spec.entry,
+        "method": spec.method,
+        "swept": spec.swept,
+        "tune": spec.tune,
+    }
     about |= {"tuned_from": spec.tuned_from, "rival": spec.rival, "ceiling": spec.is_ceiling}
     about["params"] = {name: value for name, value in params.items() if name not in spec.tune}
     return about | ({"threshold": spec.threshold} if spec.role == "classifier" else {})

@@ -43,7 +43,7 @@ def find_metrics(file: ConfigFile) -> list[UserCode]:
 
 def imported_files(file: ConfigFile, only_relative: bool = False) -> list[Path]:
     """The files of other programs' predictions."""
-    paths = []
+    paths: list[Path] = []
     for entry in file.config.classifiers:
         written = (entry.model_extra or {}).get("path")
         if entry.method == "imported" and isinstance(written, str):
@@ -61,7 +61,7 @@ def source_files(file: ConfigFile, codes: list[UserCode]) -> dict[Path, bytes]:
     config = file.config
     written: list[object] = [entry.path for entry in config.published]
     for entry in config.datasets:
-        written += [entry.label_names, entry.hierarchy, entry.label_text]
+        written += entry.model_dump(include={"label_names", "hierarchy", "label_text"}).values()
     paths = [
         file.locate(name)
         for name in written

@@ -178,7 +178,9 @@ def _why_untested(pairs: list[Comparison]) -> tuple[Tag, list[str]]:
         reason = f"It could be chance: for this many comparisons, a test needs {needed} datasets."
         return Tag.TOO_FEW, [reason]
     notes = [pair.note.removeprefix("not tested: ") for pair in pairs if pair.note]
-    return Tag.UNTESTED, [f"It could be chance, and has no p-value ({note})." for note in notes[:1]]
+    return Tag.UNTESTED, [
+        f"With no p-value ({note}), a lead could be chance." for note in notes[:1]
+    ]
 
 
 def against_control(study: Analysis, noise: Noise) -> Finding | None:

@@ -17,6 +17,7 @@ def test_a_saved_study_reports_exports_and_runs_again(saved, mlx, tmp_path):
     folder = home / "study"
     assert mlx("report", folder, "--export", home / "export").exit_code == 0
     rows = pd.read_csv(home / "export/tiny-predictions.csv").query("editor == 'none'")
+    rows = rows[rows["classifier"] == rows["classifier"].iloc[0]]
     wrong = rows.filter(like="true_").to_numpy() != rows.filter(like="predicted_").to_numpy()
     assert wrong.mean() == pytest.approx(pd.read_csv(folder / "summary.csv")["hamming_loss"][0])
     assert mlx("run", home / "study.yaml", "--out", home, "--no-report").exit_code == 0

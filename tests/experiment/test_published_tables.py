@@ -28,6 +28,7 @@ PASTED = {
     "t.csv": "Dataset,BR,MLkNN\nScene,62.36 ± 1.01,72.29 ± 1.08\nYeast,57.67 ± 1.89,-\n",
     "turned.tsv": "\tScene\tYeast\tAvg. rank\nBR\t.6236±.0101 (2)\t.5767+-.0189 (1)\t1.5\n"
     "MLkNN\t.7229+/-.0108 (1)\tDNF\t1\n",
+    "spaced.csv": ",,BR,MLkNN\n,Scene,6.236E+01 ± 1.01,72.29 ± 1.08\n,Yeast,57.67 ± 1.89,\n",
     "german.csv": ";BR;MLkNN\nScene;62,36% ± 1,01%;72,29% ± 1,08%\nYeast;57,67% ± 1,89%;n/a\n",
     "brackets.tsv": "BR\tMLkNN\nScene\t62.36 (1.01)•\t72.29 (1.08)\nYeast\t57.67 (1.89)\t—\n",
     "t.md": "Table 4: micro F1\n\n| Dataset | BR | **MLkNN** |\n|:--|--:|--:|\n"

@@ -8,6 +8,7 @@ import pytest
 
 import mlx
 from mlx.errors import MlxError
+from mlx.experiment.job import with_noise
 from mlx.experiment.plan import open_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::mlx.errors.MlxWarning")
@@ -191,6 +192,43 @@ def test_folds_in_time_get_no_p_value(run):
     classifiers = [NEAREST, "naive-bayes"]
     result = run(datasets=dataset, validation={"time": "day", "folds": 4}, classifiers=classifiers)
     assert pd.read_csv(result.folder / "comparisons.csv")["p_value"].isna().all()
+
+
+@pytest.fixture
+def answers():
+    """Three annotators of 90 items, each right four times in five."""
+    rng = np.random.default_rng(0)
+    truth = rng.integers(3, size=90)
+    items = pd.DataFrame((np.eye(3)[truth] + 0.3 * rng.normal(size=(90, 3))).round(4))
+    items = items.add_prefix("x").assign(item=range(90), truth=np.array(list("abc"))[truth])
+    table = pd.concat([items.assign(who=name) for name in ("ann", "bob", "cy")], ignore_index=True)
+    table["kind"] = table["truth"].where(rng.random(270) < 0.8, rng.choice(list("abc"), 270))
+    return {"path": table, "target": "kind", "item": "item", "annotator": "who", "gold": "truth"}
+
+
+def test_noise_changes_the_answers_and_the_vote_follows(answers):
+    noise = {"kind": "flip", "rate": 0.3}
+    study = open_study({"datasets": answers, "noise": noise, "classifiers": "ml-knn"})
+    study.load()
+    (task,), fold = study.tasks.values(), study.jobs[0].fold
+    clean = task.data.take(fold.rows()[0])
+    noisy, corrupted = with_noise(task, fold, clean)
+    assert len(noisy.votes) == 3 * 81
+    assert (noisy.votes.labels != clean.votes.labels).any(axis=1).sum() == round(0.3 * 3 * 81)
+    counts = noisy.votes.counts
+    assert (counts[np.arange(81), noisy.Y] == counts.max(axis=1)).all()
+    assert (corrupted == (noisy.Y != clean.Y)).all()
+
+
+def test_consensus_sees_no_test_rows_answers_and_is_scored_against_gold(run, answers):
+    config = {"validation": {"folds": 2}, "editors": ["none", "consensus"], "classifiers": NEAREST}
+    result = run(datasets=answers, **config)
+    vote, consensus = result.summary["accuracy"]
+    assert consensus >= vote > 0.7
+    result.export("x", ["predictions"])
+    (path,) = result.folder.parent.parent.glob("x/*-predictions.csv")
+    tested = pd.read_csv(path).query("editor == 'consensus'").sort_values("row")
+    assert tested["true_a"].tolist() == (answers["path"]["truth"][:90] == "a").tolist()
 
 
 def test_consensus_without_annotators_is_refused_before_any_job(run):

@@ -108,7 +108,7 @@ def test_the_latex_tables_compile_and_fit_the_page(full_report, program, tmp_pat
     header = ["Name", *HOSTILE, *names, *"abcdefghij"][:31]
     large = latex(ReportTable("large", HOSTILE[1], header, [Block(HOSTILE[2], rows)]))
     tables = [path.read_text() for path in sorted(full_report.glob("tables/*.tex"))]
-    assert len(tables) == len(METRICS) + 15
+    assert len(tables) == len(METRICS) + 17
     tables += [
         (full_report / f"tables/{form}/f1.tex").read_text() for form in ("compact", "turned")
     ]

@@ -46,7 +46,7 @@ def _marks(table: SideTable, data: Dataset, prefix: str, blank: float | None = N
 def _predicted(table: SideTable, data: Dataset) -> Array:
     if table.has(f"predicted_{data.label_names[0]}") or not table.has("predicted"):
         return _marks(table, data, "predicted_")
-    label_sets = LabelLists(data).read_column(table.words("predicted"), table.error)
+    label_sets = LabelLists(data).read_column(table.words("predicted").tolist(), table.error)
     return dense(as_matrix(label_sets, len(data.label_names)))
 
 
