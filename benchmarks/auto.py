@@ -2,9 +2,9 @@
 
     python benchmarks/auto.py PART [DATASET ...]
 
-PART is tables, symbolic, text, speed or scale. The benchmarks are found as `mlx datasets` finds
-them. `text` and `speed` need the public tagging data in the folder that MLX_REAL_WORLD names.
-Times are CPU seconds.
+PART is tables, symbolic, rows, text, speed or scale. The benchmarks are found as `mlx datasets`
+finds them. `text` and `speed` need the public tagging data in the folder that MLX_REAL_WORLD
+names. Times are CPU seconds.
 """
 
 import os
@@ -120,6 +120,29 @@ def symbolic(*names):
         return name, dict(found.mean()) | {"tuned SVM": svm["accuracy"][name]}
 
     show(map(one, names or SYMBOLIC), ["accuracy", "tuned SVM", *CHECKS])
+
+
+def rows(*names):
+    """Accuracy with and without the training rows: on the standard split, or on three folds."""
+
+    def parts(name):
+        if name not in SYMBOLIC:
+            return [load(name, split=True).train_test()]
+        data = load(name)
+        folds = Splitter().split(data.label_matrix, 3, generator(0, data.label_matrix, "folds", 1))
+        return [(data.take(train), data.take(test)) for train, test in folds]
+
+    def accuracy(train, test, keep_rows):
+        model = AutoClassifier(nominal=train.nominal, keep_rows=keep_rows)
+        return scored(model.fit(train.X, train.Y), test)["accuracy"]
+
+    def one(name):
+        found = [[accuracy(*part, keep) for keep in (True, False)] for part in parts(name)]
+        return name, dict(zip(columns, np.mean(found, axis=0), strict=True))
+
+    columns = ["with rows", "without"]
+    for group in [names] if names else (EIGHT, SYMBOLIC):
+        show(map(one, group), columns)
 
 
 def text_data(name, texts, Y, n_train):
@@ -238,7 +261,7 @@ def scale(*names):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (tables, symbolic, text, speed, scale)}
+    parts = {part.__name__: part for part in (tables, symbolic, rows, text, speed, scale)}
     if len(sys.argv) < 2 or sys.argv[1] not in parts:
         raise SystemExit(__doc__)
     if len(sys.argv) == 2:

@@ -29,7 +29,7 @@ def measure(name: str) -> dict[str, float]:
         test=folder / f"{name}-test.arff.xz",
         drop=TOP_TERMS if name.endswith("GO") else [],
     ).train_test()
-    model = Model(AutoClassifier()).fit(train)
+    model = Model(AutoClassifier(), keep_rows=True).fit(train)
     answers = {
         "hierarchy": model.predict_and_score(test),
         "flat": model.classifier_.predict_and_score(test.X),

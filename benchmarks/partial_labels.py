@@ -68,14 +68,16 @@ def files() -> None:
         train, test = map(data.take, np.split(order, [round(0.7 * len(data))]))
         assert train.gold is not None
         assert test.gold is not None
-        edited = Model(AutoClassifier(), DisambiguateEditor()).fit(train)
-        predicted, scores = Model(AutoClassifier()).fit(train).predict_and_score(test)
+        edited = Model(AutoClassifier(), DisambiguateEditor(), keep_rows=True).fit(train)
+        predicted, scores = (
+            Model(AutoClassifier(), keep_rows=True).fit(train).predict_and_score(test)
+        )
         answers = {
             "as they are": (predicted, scores),
             "cut at 0.5": (scores > 0.5, scores),
             "cut told the LCard": (told_cut(scores, train.gold), scores),
             "disambiguate": edited.predict_and_score(test),
-            "true labels": Model(AutoClassifier())
+            "true labels": Model(AutoClassifier(), keep_rows=True)
             .fit(replace(train, Y=train.gold))
             .predict_and_score(test),
         }

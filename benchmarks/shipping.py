@@ -73,7 +73,7 @@ def pipeline(train, new):
 
 def speed(train, test):
     """The median CPU time to label one row. The rivals take turns, row by row."""
-    model, new = shipped(train, keep_rows=False)[0], frame_of(test)[:TIMED_ROWS]
+    model, new = shipped(train)[0], frame_of(test)[:TIMED_ROWS]
     peer, its_rows = pipeline(train, new)
     times = [
         [
@@ -123,20 +123,25 @@ def split(name):
 
 
 def quality(train, test):
-    (full, full_size), (bare, bare_size) = shipped(train), shipped(train, keep_rows=False)
+    full, full_size = shipped(train, keep_rows=True)
+    bare, bare_size = shipped(train)
     accuracies = [evaluate(test.Y, model.predict(test))["accuracy"] for model in (full, bare)]
-    cut = evaluate(test.Y, shipped(train, threshold={"precision": 0.9})[0].predict(test))
+    precise = shipped(train, threshold={"precision": 0.9})[0]
+    cut, claim = evaluate(test.Y, precise.predict(test)), precise.classifier_.reached_
     return {
         "MB, full and without rows": f"{full_size:.1f}, {bare_size:.1f}",
         "Accuracy, full and without rows": ", ".join(f"{value:.3f}" for value in accuracies),
         "`--precision 0.9`: precision, recall": (
             f"{cut['micro_precision']:.3f}, {cut['micro_recall']:.3f}"
         ),
+        "The precision that was claimed, and its interval": (
+            "{precision:.3f}, {precision_low:.2f} to {precision_high:.2f}".format(**claim)
+        ),
         "Accuracy by fifths of `confidence`": " ".join(
-            f"{a:.2f}" for a in by_confidence(full, test)
+            f"{a:.2f}" for a in by_confidence(bare, test)
         ),
         "Fall of a score without its `why`, and without other words": ", ".join(
-            f"{fall:.3f}" for fall in falls(full, test)
+            f"{fall:.3f}" for fall in falls(bare, test)
         ),
     }
 

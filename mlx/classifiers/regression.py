@@ -12,11 +12,21 @@ from mlx.base.arrays import Array, Matrix, is_sparse
 # From version 1.10 on, alpha = 1 / C takes the place of C.
 _HAS_ALPHA = "alpha" in inspect.signature(LogisticRegression).parameters
 _PENALTY, _OTHER_PENALTY = ("alpha", "C") if _HAS_ALPHA else ("C", "alpha")
+# Naming these raises a warning in later versions, where leaving them out means the same.
+_FORMER_DEFAULTS = (
+    ("penalty", "l2"),
+    ("l1_ratio", None),
+    ("dual", False),
+    ("intercept_scaling", 1),
+    ("n_jobs", None),
+)
 
 
 def as_installed(params: Mapping[str, Any]) -> dict[str, Any]:
     """A regression's parameters, with its penalty as this version of scikit-learn takes it."""
-    installed = dict(params)
+    installed = {
+        name: value for name, value in params.items() if (name, value) not in _FORMER_DEFAULTS
+    }
     if _OTHER_PENALTY in installed:
         inverse = installed.pop(_OTHER_PENALTY)
         installed[_PENALTY] = 1 / inverse if inverse else math.inf
