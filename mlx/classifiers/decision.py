@@ -68,11 +68,11 @@ class BestExpectedSet:
         """The expected metric of the top labels of ``order``, under (rows, sets) ``shares``."""
         sizes, values = self._sizes, np.empty((len(order), order.shape[1] + 1))
         values[:, 0] = shares @ (sizes == 0)
-        top = np.arange(1, order.shape[1] + 1)[:, None]
-        for rows in row_blocks(len(order), top.size * len(sizes), cells=2**15):
-            hits = self._by_label[order[rows]].cumsum(axis=1)
+        hits = np.zeros(shares.shape)
+        for top, labels in enumerate(order.T, start=1):
+            hits += self._by_label[labels]
             merits = _row_metric(self._metric, hits, top, sizes)
-            values[rows, 1:] = (merits @ shares[rows, :, None])[:, :, 0]
+            values[:, top] = np.einsum("ij,ij->i", merits, shares)
         return values
 
     def _with_known_sets(self, independent: Array, chances: Array, order: Array) -> Array:

@@ -53,7 +53,7 @@ def print_estimate(estimate: Estimate) -> None:
         for who, measures in estimate.measures.items()
     ]
     headings = [TABLE[name].heading for name in estimate.measures["auto"]]
-    title = f"Cross-validated on {estimate.n_rows:,} rows, all counted together"
+    title = f"Cross-validated on {estimate.n_rows:,} rows together, against {estimate.truth}"
     print_table(["", *headings], rows, title=title)
     click.echo()
     labels = [label for label in estimate.labels if label["count"]]

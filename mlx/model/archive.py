@@ -22,7 +22,6 @@ from mlx.runtime.file_kinds import MODEL_SIGNATURE
 from mlx.runtime.files import write_file
 
 FORMAT_VERSION = 3
-SIGNATURE = MODEL_SIGNATURE
 _HEAD = re.compile(MODEL_SIGNATURE + rb"(\d{1,9})\n(?:([0-9a-f]{64})\n)?")
 
 

@@ -36,6 +36,8 @@ class Estimate:
     ----------
     n_rows : int
         How many rows were tested.
+    truth : str
+        What they were scored against, in words.
     measures : dict of str to dict
         The metrics of the model, and of always giving the commonest answer.
     labels : list of dict
@@ -43,6 +45,7 @@ class Estimate:
     """
 
     n_rows: int
+    truth: str
     measures: dict[str, dict[str, float]]
     labels: list[dict[str, Any]]
 
@@ -61,7 +64,8 @@ class Estimate:
         return pd.DataFrame(self.labels)
 
     def __repr__(self) -> str:
-        return f"Cross-validated on {self.n_rows:,} rows\n{self.summary.round(3)}"
+        title = f"Cross-validated on {self.n_rows:,} rows, against {self.truth}"
+        return f"{title}\n{self.summary.round(3)}"
 
 
 def held_out_predictions(model: Model, data: Dataset) -> Predictions:
@@ -102,6 +106,12 @@ def _usual_metrics(answers: Predictions) -> list[str]:
     return ["accuracy", "subset_accuracy", "micro_f1", "macro_f1"]
 
 
+def _truth_in_words(data: Dataset) -> str:
+    if data.gold is not None:
+        return "the gold labels"
+    return "their labels" if data.votes is None else "the annotators' vote"
+
+
 def estimate_quality(model: Model, data: Dataset, aims: Sequence[str]) -> Estimate:
     """Cross-validate ``auto``, on the usual metrics and the ``aims``."""
     answers = held_out_predictions(model, data)
@@ -111,4 +121,5 @@ def estimate_quality(model: Model, data: Dataset, aims: Sequence[str]) -> Estima
         who: {name: TABLE[name].measure(predictions) for name in metrics}
         for who, predictions in rivals.items()
     }
-    return Estimate(answers.truth.shape[0], measures, each_label(answers, data.label_names))
+    labels = each_label(answers, data.label_names)
+    return Estimate(answers.truth.shape[0], _truth_in_words(data), measures, labels)

@@ -18,7 +18,13 @@ from mlx.model.privacy import without_contacts
 from mlx.model.stored import NeedsRows
 from mlx.preprocessing.scaling import Scaler
 from mlx.preprocessing.sentences import encode
-from mlx.preprocessing.text import SHARING_TEXTS, TermWeights, share_without_words, split_words
+from mlx.preprocessing.text import (
+    SHARING_TEXTS,
+    TermWeights,
+    share_without_words,
+    split_words,
+    tokens_of,
+)
 
 if TYPE_CHECKING:
     from mlx.classifiers.label_tree.label_text import LabelMatcher
@@ -217,8 +223,8 @@ class TextFeatures:
         blocks = [self._scaler.transform(rows.X[:, self._numeric])] if self._scaler else []
         blocks.append(rows.X[:, self._nominal])
         for column, by_unit in self._weights.items():
-            texts = rows.aside[column].tolist()
-            blocks += [weights.transform(texts) for weights in by_unit.values()]
+            tokens = tokens_of(rows.aside[column].tolist())
+            blocks += [weights.weigh(tokens) for weights in by_unit.values()]
             if self._embedding:
                 blocks.append(self._vectors(rows, column))
         if self._matcher:

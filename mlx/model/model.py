@@ -198,6 +198,8 @@ class Model(DelegatingClassifier):
     def learn_features(self, data: Dataset) -> Dataset:
         """The first half of ``fit_as_given``. Returns the rows with their text as features."""
         self.check_parameters()
+        if not (data.features or data.text):
+            raise MlxError(f"{data.name} has no column to learn from, beside its labels.")
         self._start(data)
         if not self.keep_rows:
             try:

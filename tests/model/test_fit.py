@@ -78,6 +78,13 @@ def test_a_config_gives_its_winner_and_a_model_its_new_fit(tmp_path):
         package.fit(config, tags="tags")
 
 
+def test_labels_alone_are_refused():
+    answers = pd.DataFrame({"id": np.arange(20) // 2, "who": list("ab") * 10})
+    answers["kind"] = list("xxyy") * 5
+    with pytest.raises(MlxError, match="no column to learn from"):
+        package.fit(answers, target="kind", item="id", annotator="who")
+
+
 def test_unknown_cells_are_not_learned_as_off():
     from sklearn.linear_model import RidgeClassifier
 
