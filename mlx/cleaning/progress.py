@@ -100,5 +100,12 @@ def forecast(decisions: Decisions, findings: Findings) -> Forecast | None:
     verdict = findings.verdict
     if verdict is None or verdict.probability is None:
         return None
-    rows = suspects_of(verdict, decisions)[:NEXT_SUSPECTS]
-    return Forecast(len(rows), float(verdict.probability[rows].mean())) if len(rows) else None
+    suspects = suspects_of(verdict, decisions)
+    if not len(suspects):
+        return None
+    rows = suspects[:NEXT_SUSPECTS]
+    hit_rate = float(verdict.probability[rows].mean())
+    if left := errors_left(decisions, findings):
+        # Errors that the editor cannot see turn up among its suspects as among any rows.
+        hit_rate = max(hit_rate, left.low / len(suspects))
+    return Forecast(len(rows), hit_rate)

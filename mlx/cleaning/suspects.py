@@ -1,7 +1,7 @@
 """The suspects file: the rows that a person is to check, with the evidence."""
 
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -102,6 +102,7 @@ class SuspectsSheet:
         self.headings = _headings(loaded.dataset, _OWN_COLUMNS)
         self._decided = decisions.changes
         self._changes = changes
+        self._neighbor = cache(self._describe)
         sample = decisions.sample.extended(n_to_draw, decisions.checked)
         self.round = Round(decisions.last_round + 1, sample.size, len(decisions.by_row))
         drawn = sample.rows[~decisions.checked[sample.rows]]
@@ -197,7 +198,7 @@ class SuspectsSheet:
         cells["nearest"] = (" | " if dataset.text else ", ").join(nearest)
         return cells
 
-    def _neighbor(self, row: int) -> str:
+    def _describe(self, row: int) -> str:
         text = excerpt(self.loaded.dataset, row, _NEAREST_CHARACTERS)
         return f"row {row + 1} ({self._named(self.labels_so_far[row])}) {text}".strip()
 

@@ -274,3 +274,10 @@ def test_a_label_brings_its_ancestors_and_is_then_no_change():
     review.decide(decided(review, r1=("relabel", "low"), r6=("relabel", "low")))
     [(row, after)] = review.changes()[["row", "after"]].values
     assert (row, set(after.split(";"))) == (6, {"any", "low"})
+
+
+def test_errors_that_only_drawn_rows_reveal_make_another_round_worth_it():
+    review = package.edit(line(400, wrong=()), target="kind")
+    review.decide(review.suspects(sample=8)[:8].assign(decision="remove"))
+    last = review.progress().iloc[-1]
+    assert last.worth_another_round and last.next_hit_rate > 0.5
