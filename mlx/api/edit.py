@@ -12,6 +12,7 @@ import pandas as pd
 from mlx.base.arrays import Array
 from mlx.cleaning.opinions import read_opinions
 from mlx.cleaning.review import Review
+from mlx.cleaning.reviewed import as_first_read, open_sheet
 from mlx.cleaning.rounds import Judge
 from mlx.cleaning.scores import Scores, read_scores
 from mlx.datasets import Dataset
@@ -74,13 +75,13 @@ def edit(
     'low'
     """
     opinions = as_names(second_opinion)
-    reading = Options.of(**options)
+    sheets = list(map(open_sheet, reviewed if isinstance(reviewed, list | tuple) else [reviewed]))
+    reading = as_first_read(Options.of(**options), sheets)
     reading = replace(reading, drop=(*as_names(reading.drop), *opinions))
     frame = _own_copy(data)
     loaded = open_source(data if frame is None else frame, reading)
     for text in loaded.dataset.notices:
         note(text)
-    sheets = list(reviewed) if isinstance(reviewed, list | tuple) else [reviewed]
     rows = _rows_to_judge(loaded)
     judge = Judge(
         rows,

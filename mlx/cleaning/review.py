@@ -1,6 +1,5 @@
 """The review of one dataset, from its first suspects to the cleaned data."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from mlx.cleaning.frames import edited_frame, file_frame
 from mlx.cleaning.item_table import cleaned_items
 from mlx.cleaning.overview import RoundOverview, overview_of
 from mlx.cleaning.progress import errors_left, forecast, round_counts
-from mlx.cleaning.reviewed import with_decisions
+from mlx.cleaning.reviewed import open_sheet, with_decisions
 from mlx.cleaning.rewrite import edited_cells
 from mlx.cleaning.rounds import Findings, Judge
 from mlx.cleaning.sample import Sample
@@ -23,6 +22,7 @@ from mlx.datasets.annotators.items import has_several_answers
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.load import Source
 from mlx.datasets.options import FilePath
+from mlx.datasets.side_tables import SideTable
 from mlx.errors import MlxError, option
 from mlx.runtime.files import all_or_none, write_file
 
@@ -73,14 +73,15 @@ class Review:
         types |= {name: float for name in ("suspicion", "probability") if name in sheet}
         return self._with_index(sheet.astype(types))
 
-    def decide(self, *sheets: Source) -> "Review":
+    def decide(self, *sheets: "Source | SideTable") -> "Review":
         """Take the decisions in these suspects, which are data frames or files.
 
         A decision replaces that of an earlier call on the same row. If a sheet is refused, the
         review stays as it was.
         """
-        self._decisions = with_decisions(self._decisions, sheets, self._loaded, self._checks)
-        self._inputs += [Path(sheet) for sheet in sheets if isinstance(sheet, str | os.PathLike)]
+        tables = list(map(open_sheet, sheets))
+        self._decisions = with_decisions(self._decisions, tables, self._loaded, self._checks)
+        self._inputs += [table.path for table in tables]
         self._judged = None
         return self
 

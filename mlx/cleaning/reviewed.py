@@ -13,13 +13,18 @@ from mlx.cleaning.checks import FORMAT_VERSION, Check, Checks, Round, version_of
 from mlx.cleaning.decisions import ACTIONS, Decision, Decisions
 from mlx.cleaning.suspects import NEEDED_COLUMNS, PAGE_SUFFIXES
 from mlx.datasets.columns.assemble import Loaded
+from mlx.datasets.concerns import table as concerns
 from mlx.datasets.formats.words import plain_number, quoted
 from mlx.datasets.label_lists import LabelLists, LabelSet, as_matrix, as_sets, loosely
 from mlx.datasets.load import Source
+from mlx.datasets.options import Options, as_names
 from mlx.datasets.side_tables import SideTable
 from mlx.errors import MlxError, listing, note, option, suggestion
 
 _MOST_DIGITS = 18
+_FIRST_WITH_CONCERNS = 3
+# Their remedies help the editor, and touch no row or label.
+_ABOUT_FEATURES = ("id", "free-text", "unspaced-text", "copies")
 _SAME_OPTIONS = "Read the data with the options that the suspects were made with"
 
 
@@ -32,12 +37,12 @@ class _SheetLine(NamedTuple):
 
 
 def with_decisions(
-    earlier: Decisions, sources: Sequence[Source], loaded: Loaded, checks: Checks
+    earlier: Decisions, sheets: Sequence[SideTable], loaded: Loaded, checks: Checks
 ) -> Decisions:
     """``earlier``, and the decisions in these sheets, which replace earlier ones on their rows."""
     reader = _DecisionReader(earlier, loaded, checks)
-    for source in sources:
-        reader.read(_open(source))
+    for sheet in sheets:
+        reader.read(sheet)
     by_row = dict(earlier.by_row)
     for row, decision in reader.by_row.items():
         by_row[row] = _merged(by_row.get(row, decision), decision)
@@ -48,7 +53,10 @@ def with_decisions(
     return replace(earlier, sample=sample, by_row=by_row, last_round=last_round)
 
 
-def _open(source: Source) -> SideTable:
+def open_sheet(source: "Source | SideTable") -> SideTable:
+    """A suspects file or frame, which must have the columns that decisions need."""
+    if isinstance(source, SideTable):
+        return source
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in PAGE_SUFFIXES:
         raise MlxError(
             f"{source} is the page, which holds no decision. Press Save there, and give the CSV "
@@ -62,6 +70,18 @@ def _open(source: Source) -> SideTable:
             "the suspects, and fill in their decision column."
         )
     return sheet
+
+
+def as_first_read(options: Options, sheets: Sequence[SideTable]) -> Options:
+    """The options that give the data the rows and labels that these sheets list.
+
+    Before format 3, no concern changed or refused those, and a workbook's cells were taken raw.
+    """
+    versions = {version_of(cell.lower()) for s in sheets for cell in s.words("check") if cell}
+    if min(versions, default=FORMAT_VERSION) >= _FIRST_WITH_CONCERNS:
+        return options
+    accepted = [name for name in concerns.NAMES if name not in _ABOUT_FEATURES]
+    return replace(options, accept=(*as_names(options.accept), *accepted), raw_cells=True)
 
 
 def _merged(old: Decision, new: Decision) -> Decision:

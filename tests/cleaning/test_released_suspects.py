@@ -69,3 +69,45 @@ def test_suspects_of_a_data_frame_still_apply_to_it():
     sheet = pd.read_csv(RELEASED.parent / "format-3/of-a-frame.csv").query("id == 'r3'")
     review = edit(frame, tags="tags", drop="id", reviewed=sheet.assign(decision="remove"))
     assert review.cleaned().equals(frame[frame.id != "r3"])
+
+
+def cells(path):
+    if path.suffix == ".arff":
+        return pd.read_csv(path, skiprows=6, names=["x", "any", "red", "blue"], dtype=str)
+    read = pd.read_excel if path.suffix == ".xlsx" else pd.read_csv
+    return read(path, dtype=str, keep_default_na=False)
+
+
+@pytest.mark.parametrize("flag", ["--apply", "--reviewed"])
+@pytest.mark.parametrize(
+    ("name", "options", "relabelled"),
+    [
+        ("merged", "merged.xlsx --tags tags --drop id", 5),
+        ("merged-unlabelled", "merged.xlsx --tags tags --drop id --blank-labels unlabelled", 5),
+        ("escaped", "escaped.xlsx --tags tags --drop id", 3),
+        ("spelling", "spelling.csv --tags tags --drop id", 16),
+        ("totals", "totals.csv --tags tags --drop id", 1),
+        ("text", "text.csv --tags tags", 1),
+        ("nested", "nested.arff", 1),
+    ],
+)
+def test_a_review_goes_on_in_data_that_is_now_read_otherwise(
+    mlx, tmp_path, name, options, relabelled, flag
+):
+    folder = RELEASED.parent / "format-2/read-otherwise"
+    file, *options = options.split()
+    sheet = pd.read_csv(folder / f"{name}-suspects.csv", dtype=str, keep_default_na=False)
+    position = sheet.line.astype(int) - (7 if name == "nested" else 2)
+    sheet["decision"] = "keep"
+    sheet.loc[position == relabelled, ["decision", "suggested"]] = "relabel", "blue"
+    sheet.loc[position.isin([8, position.max()]), "decision"] = "remove"
+    sheet.to_csv(reviewed := tmp_path / "reviewed.csv", index=False)
+    out = tmp_path / file
+    result = mlx("edit", folder / file, *options, flag, reviewed, "-o", out)
+    assert "of the 6 checked rows that were drawn" in result.stdout, result.stderr
+    expected = cells(folder / file)
+    if name == "nested":
+        expected.loc[relabelled, ["red", "blue"]] = "0", "1"
+    else:
+        expected.loc[relabelled, "tags"] = "blue"
+    assert cells(out).values.tolist() == expected.drop([8, position.max()]).values.tolist()

@@ -90,7 +90,7 @@ def _sheet_rows(path: Path, sheet: Any, decimal: str | None = None) -> Iterator[
         if number > LAST_ROW:
             raise MlxError(f"{path} is damaged: it has rows beyond the end of a sheet.")
         check_dense_size(path, number, len(values))
-        cells = [unescaped(cell_text(value, decimal)) for value in values]
+        cells = [cell_text(value, decimal) for value in values]
         if any(map(str.strip, cells)):
             yield Row(number, number, cells)
 
@@ -116,6 +116,13 @@ def _choose_sheet(path: Path, book: Any, choice: str | int | None) -> Any:
         hint = suggestion(str(choice), sheets) or f" It has {listing(sheets)}."
         raise MlxError(f"{path} has no sheet {choice!r}.{hint}")
     return by_name[str(choice)]
+
+
+def _unescaped(rows: Iterator[Row]) -> Iterator[Row]:
+    for row in rows:
+        cells = list(map(unescaped, row.cells))
+        if any(map(str.strip, cells)):
+            yield row._replace(cells=cells)
 
 
 def _filled_down(rows: Iterator[Row], merges: list[Merge]) -> Iterator[Row]:
@@ -146,7 +153,11 @@ def read_excel(path: Path, content: bytes, options: Options) -> Table:
             refuse_uncalculated(path, workbook, pieces(part))
         with reader.archive.open(part_of[sheet.title]) as part:
             merges = merged_ranges(pieces(part))
-        rows = _filled_down(_sheet_rows(path, sheet, options.decimal), merges)
+        rows = _sheet_rows(path, sheet, options.decimal)
+        if options.raw_cells:
+            merges = []
+        else:
+            rows = _filled_down(_unescaped(rows), merges)
         table = Grid(path, options, sheet=sheet.title, merges=merges).table(rows)
     tall = [merge.lines for merge in merges if len(merge.lines) > 1]
     if among_rows := [lines[0] for lines in tall if table.lines[0] < lines[-1] <= table.lines[-1]]:
