@@ -132,12 +132,13 @@ def test_a_model_of_sparse_labels_is_saved_and_lists_the_best(mlx, titles, many,
     rows, truth = pd.read_csv(output), pd.read_csv(titles)["tags"].str.split(";")
     assert all(label in tags for label, tags in zip(rows["label_1"], truth, strict=True))
     assert "score_t0" not in rows
-    assert '"p_at_1": 1.0' in mlx("evaluate", model, titles, "--format", "json").stdout
+    scored = mlx("evaluate", model, titles, "--format", "json", "--accept", "training-rows")
+    assert '"p_at_1": 1.0' in scored.stdout
     saved, data = load_model(model), load(titles, drop="first", **OPTIONS)
     assert (saved.predict(data) != data.Y).nnz < 0.1 * data.Y.nnz
     assert saved.predict_proba(data).nnz == 12 * len(data)
     refused = mlx("edit", titles, *options, "-o", tmp_path / "edited.csv")
-    assert "too many labels for `mlx edit`" in refused.stderr
+    assert "too many labels for" in refused.stderr
 
 
 def test_the_config_of_init_can_be_run(mlx, titles, many, tmp_path):

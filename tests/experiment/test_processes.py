@@ -38,7 +38,7 @@ def config(study, params="{}"):
     (study.home / "mine.py").write_text(MINE)
     return (
         "datasets: [synthetic-gardens, synthetic-tic-tac-toe]\nvalidation: {folds: 3}\n"
-        "noise: {kind: swap, rate: 0.1}\neditors: [none, knn]\n"
+        "noise: {kind: swap, rate: 0.1}\neditors: [none, knn]\nthreshold: own\n"
         f"classifiers: [ml-knn, svm-s, {{class: ./mine.py:Mine, params: {params}}}]"
     )
 
