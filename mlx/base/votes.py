@@ -59,11 +59,12 @@ class Votes:
     def majority(self, multilabel: bool) -> Array:
         """The vote, as a boolean (rows, labels) matrix. It depends on no other row and no order.
 
-        A tag is on if at least half of the row's annotators marked it. Of classes with equally
-        many answers, the one wins whose annotator's name sorts first, which favours no class.
+        A tie goes to the annotator whose name sorts first. That favours no class, and neither adds
+        tags nor drops them.
         """
         if multilabel:
-            return 2 * self.counts >= self.answers_per_row[:, None]
+            first = self.labels[np.lexsort((self.annotators, self.rows))[self._starts]]
+            return 2 * self.counts + first > self.answers_per_row[:, None]
         support = self.counts[self.rows, self.labels.argmax(axis=1)]
         best_first = np.lexsort((self.annotators, -support, self.rows))
         return self.labels[best_first[self._starts]]

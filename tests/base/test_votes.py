@@ -9,8 +9,8 @@ def votes_of(*answers, n_labels=3):
     return Votes(np.array(rows), np.array(annotators), labels, ("ann", "bob", "cy"))
 
 
-def test_a_tag_needs_half_of_the_rows_own_annotators():
-    votes = votes_of((0, 0, {0, 1}), (1, 0, {2}), (0, 1, {0}), (1, 1, {1}), (1, 2, {1}))
+def test_a_tag_needs_most_of_the_rows_annotators_or_half_with_the_first_name():
+    votes = votes_of((0, 2, {0, 2}), (1, 0, {2}), (0, 1, {0, 1}), (1, 1, {1}), (1, 2, {1}))
     assert votes.majority(True).astype(int).tolist() == [[1, 1, 0], [0, 1, 0]]
 
 

@@ -15,7 +15,7 @@ from mlx.errors import MlxError
 TEXTS = {"t1": "cannot log in", "t2": "charged twice", "t3": "thanks a lot", "t4": "late parcel"}
 TAGS = {
     "t1": {"ann": ["login"], "bob": ["billing", "login"], "cy": ["login"]},
-    "t2": {"ann": ["billing"], "cy": ["shipping"]},
+    "t2": {"ann": ["billing", "shipping"], "cy": ["login", "shipping"]},
     "t3": {"ann": [], "bob": [], "cy": ["login"]},
     "t4": {"bob": ["shipping"]},
 }
