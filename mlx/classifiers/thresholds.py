@@ -62,15 +62,15 @@ def _held_out_counts(rule: str, rows: Rows, scored: Array, scores: Matrix) -> Ar
     On the rows that chose it, a cut seems to have just the precision that was asked for.
     """
     part_of_row = np.random.default_rng(0).permutation(len(scored)) % _CUT_FOLDS
-    counts = np.zeros(3)
+    counts = np.zeros(3, int)
     for part in np.unique(part_of_row):
         own, others = np.flatnonzero(part_of_row == part), np.flatnonzero(part_of_row != part)
         cuts = choose_cuts(rule, rows, scored[others], scores[others], TABLE["accuracy"])
-        counts += _cell_counts(rows, scored[own], cuts.apply(scores[own]))
+        counts += _cell_counts(rows, scored[own], cuts.apply(scores[own])).astype(int)
     return counts
 
 
-def _reached(hits: float, true: float, predicted: float) -> dict[str, float]:
+def _reached(hits: int, true: int, predicted: int) -> dict[str, float]:
     precision, low, high = wilson(hits, predicted) if predicted else (0.0, 0.0, 1.0)
     return {
         "precision": precision,

@@ -85,6 +85,17 @@ class Views:
         return type(self)(self.table.take(rows), *(block[rows] for block in blocks))
 
 
+def _joined_spans(spans: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The same columns in as few spans as their order allows, since each slice takes a copy."""
+    joined: list[tuple[int, int]] = []
+    for start, stop in spans:
+        if joined and joined[-1][1] == start:
+            joined[-1] = (joined[-1][0], stop)
+        else:
+            joined.append((start, stop))
+    return joined
+
+
 def _filled_share(points: Matrix) -> Array:
     return np.asarray((points != 0).mean(axis=0)).ravel()
 
@@ -140,8 +151,8 @@ class _TableEncoder:
         self._idf = rarity if holds_counts else np.ones(len(rarity))
 
     def _divide(self, points: Matrix) -> tuple[Array, Matrix]:
-        if not is_sparse(points):
-            points = points.copy()
+        if not (is_sparse(points) and self._is_term.any()):
+            points = dense(points).copy()
             points[:, self._flipped] = 1 - points[:, self._flipped]
         elif len(self._flipped):
             flipped = dense(points[:, self._flipped])
@@ -203,15 +214,13 @@ class ViewMaker:
         numbers = ranks = bag = np.empty((n_rows, 0))
         if self._table is not None:
             numbers, ranks, bag = self._table.transform(own)
-        blocks = [table.values[:, start:stop] for start, stop in self._term_spans]
-        blocks = [block for block in (*blocks, bag) if block.shape[1]]
-        if blocks or self._embedding_spans:
+        blocks = [table.values[:, start:stop] for start, stop in _joined_spans(self._term_spans)]
+        n_kinds = len(self._term_spans) + bool(bag.shape[1])
+        if n_kinds or self._embedding_spans:
             weight = min(1, numbers.shape[1] / _NUMBERS_A_TEXT) ** 0.5
             numbers, ranks = weight * numbers, weight * ranks
-        terms = as_sparse(_side_by_side(blocks, n_rows))
-        terms.data = np.where(
-            np.isnan(terms.data), 0, terms.data * (1 / max(len(blocks), 1) ** 0.5)
-        )
+        terms = as_sparse(_side_by_side([*blocks, bag], n_rows))
+        terms.data = np.where(np.isnan(terms.data), 0, terms.data * (1 / max(n_kinds, 1) ** 0.5))
         return Views(
             own, numbers, ranks, terms, (self._embedding(table) - self._centre) / self._spread
         )

@@ -214,7 +214,7 @@ def _restored(name: str, params: dict[str, Any], fields: dict[str, Any]) -> Any:
     cls, stated = _present(stored_class(name), name), stored_fields(name) or {}
     if unknown := sorted(fields.keys() - stated.keys()):
         raise Outdated(f"this release of mlx does not know the {unknown[0]!r} of its {name!r}")
-    restored = object.__new__(cls)
+    restored: Any = object.__new__(cls)
     vars(restored).update(_usual_params(cls) | params)
     vars(restored).update({stated[field]: value for field, value in fields.items()})
     return restored
@@ -318,7 +318,7 @@ class Decoder:
                 f"another release of mlx stored the state of its {type(decoded).__name__}"
             )
         if isinstance(decoded, Estimator):
-            vars(decoded).update(_usual_params(type(decoded)))
+            decoded.__dict__.update(_usual_params(type(decoded)))
         # Before its state, which may lead back to it.
         self._decoded[node["number"]] = decoded
         if (state := self.decode(state)) is not None:

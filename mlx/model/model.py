@@ -281,7 +281,7 @@ class Model(DelegatingClassifier):
                 folds=self.folds,
                 random_state=self.random_state,
             ).fit_rows(rows)
-        self.editor_ = getattr(self.classifier_.classifier_, "editor_", None)
+        self.editor_: Any = getattr(self.classifier_.classifier_, "editor_", None)
         return self
 
     def _stages(self, data: Dataset, setting: dict[str, Any]) -> Any:
@@ -351,9 +351,9 @@ class Model(DelegatingClassifier):
 
     def score_features(self, features: Matrix) -> tuple[Array, Array]:
         """The same for a matrix that the method ``features`` has given."""
-        answers = self.classifier_.predict_and_score(features)
+        predicted, scores = self.classifier_.predict_and_score(features)
         codes = np.arange(len(self.label_names_))
-        predicted, scores = with_all_classes(*answers, self.classifier_.classes_, codes)
+        predicted, scores = with_all_classes(predicted, scores, self.classifier_.classes_, codes)
         return self._lifted(predicted), self._lifted(scores)
 
     def _lifted(self, values: Array) -> Array:

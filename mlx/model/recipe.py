@@ -48,7 +48,7 @@ def _is_regression(cls: type) -> bool:
 def grid_of_one(chosen: dict[str, Any], estimator: Any) -> dict[str, list[Any]]:
     """What tuning chose for the parts of an estimator, as a grid that the installed ones take."""
     parts = estimator.get_params()
-    grid = {}
+    grid: dict[str, list[Any]] = {}
     for path, value in chosen.items():
         owner, _, name = path.rpartition("__")
         setting = {name: value}
