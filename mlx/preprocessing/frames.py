@@ -62,6 +62,8 @@ def frame_columns(frame: Any) -> list[FrameColumn]:
     dtypes = frame.dtypes.tolist()
     # Floats are taken all at once: a series for each column costs more than labelling them does.
     floats = [place for place, dtype in enumerate(dtypes) if dtype == np.dtype(float)]
-    block = frame if len(floats) == len(dtypes) else frame.iloc[:, floats]
-    arrays = dict(zip(floats, block.to_numpy().T, strict=True))
+    arrays = {}
+    if floats:
+        block = frame if len(floats) == len(dtypes) else frame.iloc[:, floats]
+        arrays = dict(zip(floats, block.to_numpy().T, strict=True))
     return [FrameColumn(frame, n, dtype, arrays.get(n)) for n, dtype in enumerate(dtypes)]
