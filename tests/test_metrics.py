@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 
 from mlx.classifiers import MLkNN
 from mlx.datasets import load
-from mlx.errors import MlxError, MlxWarning
+from mlx.errors import MlxError
 from mlx.metrics import METRICS, evaluate
 from mlx.metrics.table import Predictions, by_label
 
@@ -93,8 +93,9 @@ def test_data_frames_are_paired_by_their_column_names(prefix):
     assert evaluate(truth, pd.DataFrame(truth.to_numpy()))["accuracy"] == 1
     with pytest.raises(MlxError, match="differ in c, d"):
         evaluate(truth, shuffled.rename(columns={"c": "d"}))
-    with pytest.warns(MlxWarning, match="by position"):
-        assert evaluate(truth, truth.add_prefix("p_"))["accuracy"] == 1
+    assert evaluate(truth, shuffled.add_prefix("p_"))["accuracy"] == 1
+    with pytest.raises(MlxError, match="pass arrays to pair them by position"):
+        evaluate(truth, shuffled.set_axis(["x", "y", "z"], axis=1))
 
 
 @pytest.mark.parametrize("classes", [None, ["ash", "elm", "oak"]])

@@ -1,5 +1,6 @@
 """Prediction and ranking metrics. docs/reference/metrics.md has their conventions."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from mlx.base.arrays import Array, Matrix, dense, is_sparse, parts
 from mlx.base.hierarchy import Hierarchy, Parents
 from mlx.base.many_labels import as_sparse
 from mlx.base.unknown import split_unknown
-from mlx.errors import MlxError, listing, warn
+from mlx.errors import MlxError, listing
 from mlx.metrics.table import CONVENTIONS, TABLE, Predictions
 from mlx.metrics.top import inverse_propensities
 from mlx.runtime import limits
@@ -33,7 +34,8 @@ def evaluate(
     """Compute every metric.
 
     The columns of data frames are paired by name: with those of ``truth`` if that is a data frame
-    too, and for single-label data with the classes. Rows are paired by position.
+    too, and for single-label data with the classes. They may share a prefix, such as ``score_``.
+    Rows are paired by position.
 
     Parameters
     ----------
@@ -139,12 +141,11 @@ def _in_order(table: Any, labels: list[Any], role: str) -> Any:
     names = _column_names(table)
     if not names or not labels or names == labels:
         return table
-    for wanted in (labels, [f"score_{label}" for label in labels]):
+    prefix = os.path.commonprefix([str(name) for name in names])
+    prefixed = ([f"{prefix[:end]}{label}" for label in labels] for end in range(len(prefix) + 1))
+    for wanted in (labels, *prefixed):
         if set(wanted) == set(names) and len(set(names)) == len(names) == len(wanted):
             return dense(table)[:, [names.index(name) for name in wanted]]
-    if set(names).isdisjoint(labels):
-        warn(f"No column of {role} has a label's name, so they are paired by position.")
-        return table
     odd = [name for name in (*labels, *names) if (labels.count(name), names.count(name)) != (1, 1)]
     raise MlxError(
         f"The columns of {role} must name each label once, but differ in "

@@ -51,7 +51,7 @@ def overall(p: Predictions) -> dict[str, float]:
     return columns
 
 
-def wilson(hits: float, trials: int) -> list[float]:
+def wilson(hits: float, trials: float) -> list[float]:
     """The share, and the ends of Wilson's interval for it."""
     share, weight = hits / trials, _Z**2 / trials
     centre = share + weight / 2
