@@ -18,7 +18,9 @@ def _resaved(name: str) -> str:
 def _in_any_case(name: str) -> str:
     """A single letter keeps its case, since codes such as a and A often differ."""
     name = _resaved(name)
-    return name.casefold() if len(name) > 1 else name
+    if len(name) == 1:
+        return name
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
 
 
 def _as_digit(name: str) -> str:

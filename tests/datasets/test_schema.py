@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mlx.datasets import load
-from mlx.datasets.new_rows import load_unlabelled
+from mlx.datasets.new_rows import load_labelled, load_unlabelled
 from mlx.datasets.notation import Notation
 
 
@@ -71,3 +71,12 @@ def test_numbered_classes_of_a_feature_are_matched_by_their_names():
     assert like.features[0].categories == ("web", "mail")
     for new in (table([0, 1], ["mail", "web"]), pd.DataFrame({"channel": ["mail", "web"]})):
         assert load_unlabelled(new, like).X.tolist() == [[1], [0]]
+
+
+def test_a_column_is_found_in_another_case():
+    old = pd.DataFrame({"size": [1, 5], "body": ["a jam", "late"], "kind": ["a", "b"]})
+    like = load(old, text="body", target="kind")
+    new = old.rename(columns=str.upper)
+    rows = load_unlabelled(new, like)
+    assert (rows.X.tolist(), list(rows.aside)) == ([[1], [5]], ["body"])
+    assert load_labelled(new, like).Y.tolist() == [0, 1]

@@ -78,7 +78,8 @@ def test_new_rows_take_the_known_columns_and_codes(file, known):
 @pytest.mark.parametrize(
     ("text", "mention"),
     [
-        ("N,c,ok,body\n1,7,true,x\n", "lacks 'n'.*Did you mean 'N'"),
+        ("n,c,ok,bodi\n1,7,true,x\n", "lacks 'body'.*Did you mean 'bodi'"),
+        ("n,c,ok,Body,BODY\n1,7,true,x,y\n", "lacks 'body'"),
         ("n,c,ok\n1,7,true\n", "lacks 'body'"),
         ("n,c,ok,body\n1,7,true,x\nmany,7,true,x\n", "line 3: 'many' is not a number"),
     ],

@@ -14,7 +14,7 @@ from mlx.runtime import limits
 _START_BYTES = 1 << 20
 
 
-class Batch(NamedTuple):
+class FileBatch(NamedTuple):
     """Some rows of a file, and the share of the file that has been read with them."""
 
     table: Table
@@ -23,14 +23,14 @@ class Batch(NamedTuple):
 
 def read_in_batches(
     path: Path, options: Options, form: FileForm, n_rows: int | None
-) -> Iterator[Batch]:
+) -> Iterator[FileBatch]:
     """Raw tables of ``n_rows`` from a long delimited file. Any other file comes as one table."""
     stream = _stream(path, options, form) if n_rows else None
     if stream and n_rows:
         for table in stream.tables(n_rows):
-            yield Batch(table, table.lines[-1] / stream.n_lines)
+            yield FileBatch(table, table.lines[-1] / stream.n_lines)
     else:
-        yield Batch(read_cells(path, options, form), 1.0)
+        yield FileBatch(read_cells(path, options, form), 1.0)
 
 
 def _stream(path: Path, options: Options, form: FileForm) -> DelimitedStream | None:

@@ -1,5 +1,6 @@
 """Finding the table in a further file: in the training file's form, and with its features."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from os import PathLike
@@ -9,7 +10,7 @@ import numpy as np
 from mlx.datasets.columns.headerless import check_order, how_to_name, with_numbered_names
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats import libsvm
-from mlx.datasets.formats.batches import Batch, read_in_batches
+from mlx.datasets.formats.batches import FileBatch, read_in_batches
 from mlx.datasets.formats.cells.values import frame_cells
 from mlx.datasets.formats.form import FileForm
 from mlx.datasets.formats.storage import user_path
@@ -22,7 +23,7 @@ from mlx.errors import MlxError, listing, suggestion
 
 def read_like(
     source: Source, like: Dataset, options: Options, n_rows: int | None = None
-) -> Iterator[Batch]:
+) -> Iterator[FileBatch]:
     """The raw cells of rows that have the features of ``like``, whole or some at a time."""
     form = like.notation.form
     try:
@@ -40,20 +41,21 @@ def read_like(
 
 def _checked(
     source: Source, like: Dataset, options: Options, form: FileForm, n_rows: int | None
-) -> Iterator[Batch]:
+) -> Iterator[FileBatch]:
     if isinstance(source, str | PathLike):
         batches = read_in_batches(user_path(source), options, form, n_rows)
     else:
-        batches = iter([Batch(frame_cells(source, options), 1.0)])
+        batches = iter([FileBatch(frame_cells(source, options), 1.0)])
     for number, (table, share_read) in enumerate(batches):
         if table.format == form.format == "LIBSVM":
             table = _with_omitted_features(table, like)
         if form.column_orders:
             table = with_numbered_names(table, like)
+        table = _with_training_names(table, like)
         if number == 0:
             _check_has_features(table, like)
             _check_header(table, like, options, form)
-        yield Batch(table, share_read)
+        yield FileBatch(table, share_read)
 
 
 def _with_omitted_features(table: Table, like: Dataset) -> Table:
@@ -65,6 +67,25 @@ def _with_omitted_features(table: Table, like: Dataset) -> Table:
             f"{table.path}: {like.name} lacks {listing(extra)}, so they are not used."
         )
     return libsvm.with_features(table, list(like.feature_names))
+
+
+def _with_training_names(table: Table, like: Dataset) -> Table:
+    """The column Price is the training data's price, if nothing else can be."""
+    trained = {*like.feature_names, *like.text, *like.label_columns, *like.notation.gold}
+    absent = [name for name in trained if table.position(name) is None]
+    if not absent:
+        return table
+    others = defaultdict[str, list[int]](list)
+    for index, column in enumerate(table.columns):
+        if column.name not in trained:
+            others[column.name.casefold()].append(index)
+    wanted = Counter(name.casefold() for name in absent)
+    columns = list(table.columns)
+    for name in absent:
+        alike = others[name.casefold()]
+        if len(alike) == wanted[name.casefold()] == 1:
+            columns[alike[0]] = columns[alike[0]]._replace(name=name)
+    return replace(table, columns=columns)
 
 
 def _check_has_features(table: Table, like: Dataset) -> None:

@@ -258,7 +258,9 @@ class CellsOnDemand(Sequence[Array]):
 def typer_of(table: Table, index: int) -> ColumnTyper:
     """What reads this column's cells."""
     if isinstance(table.cells, CellsOnDemand):
-        return table.cells.typers[index]
+        typer = table.cells.typers[index]
+        typer.name = table.columns[index].name  # It may have been renamed since.
+        return typer
     cells = table.text(index).astype(TEXT) if table.cells is None else table.cells[index]
     return ColumnTyper(table.columns[index].name, cells, table.where)
 

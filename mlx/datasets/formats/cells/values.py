@@ -19,7 +19,7 @@ from mlx.datasets.formats.matrices import check_columns, check_dense_size
 from mlx.datasets.formats.table import FRAME, Column, Table
 from mlx.datasets.formats.words import code_words, number_text, quoted
 from mlx.datasets.options import Options
-from mlx.errors import MlxError
+from mlx.errors import MlxError, option
 from mlx.preprocessing.frames import FrameColumn, frame_columns
 
 _LONGEST_CODE = 16  # in characters
@@ -94,7 +94,7 @@ def not_a_column(table: Table, name: str) -> MlxError:
     """The error for relabelling one place of a list that was spread over columns."""
     return MlxError(
         f"{table.path}: cannot relabel {quoted(name)}, which is a part of a list. Name the whole "
-        "list with `tags` (--tags)."
+        f"list with {option('tags')}."
     )
 
 
