@@ -1,6 +1,5 @@
 """Prediction and ranking metrics. docs/reference/metrics.md has their conventions."""
 
-import os
 from typing import Any
 
 import numpy as np
@@ -141,8 +140,8 @@ def _in_order(table: Any, labels: list[Any], role: str) -> Any:
     names = _column_names(table)
     if not names or not labels or names == labels:
         return table
-    prefix = os.path.commonprefix([str(name) for name in names])
-    prefixed = ([f"{prefix[:end]}{label}" for label in labels] for end in range(len(prefix) + 1))
+    first = str(names[0])
+    prefixed = ([f"{first[:end]}{label}" for label in labels] for end in range(len(first)))
     for wanted in (labels, *prefixed):
         if set(wanted) == set(names) and len(set(names)) == len(names) == len(wanted):
             return dense(table)[:, [names.index(name) for name in wanted]]
