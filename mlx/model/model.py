@@ -398,25 +398,25 @@ class Model(DelegatingClassifier):
         rows = replace(rows, label_names=self.label_names_)
         return reasons(rows, *self.predict_and_score(rows), lambda r: self.predict_and_score(r)[1])
 
-    def overlap(self, data: Dataset) -> float | None:
+    def overlap(self, X: Any) -> float | None:
         """About what share of these rows it has learned from: 0 unless that is beyond chance.
 
         None for a model without rows that an earlier release saved, which cannot tell.
         """
-        found = self._overlap(data)
+        found = self._overlap(X)
         return None if found is None else found[0]
 
-    def rows_to_leave_out(self, data: Dataset) -> Array | None:
+    def rows_to_leave_out(self, X: Any) -> Array | None:
         """A mask of the rows that it has learned from, if there is any ``overlap``.
 
         A model without rows cannot tell exactly which. It also marks a random quarter of the
         others, so those that remain are still a fair sample.
         """
-        found = self._overlap(data)
+        found = self._overlap(X)
         return None if found is None else found[1]
 
-    def _overlap(self, data: Dataset) -> tuple[float, Array] | None:
-        rows = conformed(data, self.schema)
+    def _overlap(self, X: Any) -> tuple[float, Array] | None:
+        rows = conformed(X, self.schema)
         seen = ExactRowFilter(with_copies(self._training)) if self._holds_rows else self._row_filter
         return None if seen is None else seen.overlap(rows, self.schema)
 

@@ -38,3 +38,12 @@ def test_a_saved_model_answers_as_it_did(path):
     )
     if name_of(path) not in CORRECTED:
         np.testing.assert_array_equal(predicted, ANSWERS[path]["predicted"])
+
+
+@pytest.mark.parametrize("name", ["no-rows-logistic", "no-rows-text"])
+def test_a_saved_filter_still_knows_its_training_file(name):
+    """That holds only as long as rows get the digests that they had."""
+    home = Path(__file__).with_name("format-3") / "methods"
+    model = load(home / f"{name}.mlx")
+    assert model.rows_to_leave_out(home / "old.csv").all()
+    assert not model.rows_to_leave_out(home / "new.csv").any()
