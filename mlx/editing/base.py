@@ -11,8 +11,8 @@ from mlx.base.arrays import Array, Matrix, take_rows
 from mlx.base.many_labels import fits_dense, too_many_labels
 from mlx.base.parameters import one_of
 from mlx.base.rows import Rows, given_rows
-from mlx.base.targets import Targets
 from mlx.base.unknown import with_nan
+from mlx.editing.cells import only
 from mlx.editing.verdict import Verdict
 from mlx.errors import MlxError
 from mlx.preprocessing.estimator import FeatureEstimator
@@ -29,7 +29,7 @@ def rows_in(share: float, n_rows: int) -> int:
     return int(share * n_rows + 1e-9)
 
 
-def within_allowance(worst_first: Array, labels: Array, allowance: Array, most: int) -> Array:
+def within_allowance(worst_first: Array, labels: Matrix, allowance: Array, most: int) -> Array:
     """The first ``most`` rows whose labels can all spare a row. Uses up ``allowance``."""
     first = worst_first[:most]
     if ((needed := labels[first].sum(axis=0)) <= allowance).all():
@@ -40,8 +40,9 @@ def within_allowance(worst_first: Array, labels: Array, allowance: Array, most: 
     for row in worst_first[~shielded]:
         if len(chosen) == most:
             break
-        if allowance[labels[row]].all():
-            allowance -= labels[row]
+        own = labels[row : row + 1].nonzero()[1]
+        if allowance[own].all():
+            allowance[own] -= 1
             chosen.append(row)
     return np.array(chosen, dtype=int)
 
@@ -111,7 +112,8 @@ class Editor(FeatureEstimator):
             raise MlxError(f"{name} takes no scores or second opinion; the editor likelihood does.")
         read = replace(rows, X=self._fit_table(rows.X))
         shape = read.targets.compact.shape
-        if not (self.can.takes_sparse_labels or fits_dense(*shape)):
+        is_listed = self.can.takes_sparse_labels and read.targets.multilabel
+        if not ((is_listed and rows.unknown is None) or fits_dense(*shape)):
             raise too_many_labels(name, shape)
         return read
 
@@ -124,15 +126,15 @@ class Editor(FeatureEstimator):
         if verdict.classes is None:
             verdict = verdict._replace(classes=rows.targets.classes)
         if verdict.doubted is None:
-            verdict = verdict._replace(doubted=verdict.suggested != given_matrix(rows.targets))
+            verdict = verdict._replace(doubted=verdict.suggested != rows.targets.matrix)
         if rows.unknown is None:
             return verdict
         if self.can.fills_unknown:
             return verdict._replace(filled=rows.unknown)
         known = ~rows.unknown if verdict.filled is None else ~rows.unknown | verdict.filled
         if verdict.relabelled is not None:
-            verdict = verdict._replace(relabelled=verdict.relabelled * known)
-        return verdict._replace(doubted=verdict.doubted * ~rows.unknown)
+            verdict = verdict._replace(relabelled=only(verdict.relabelled, known))
+        return verdict._replace(doubted=only(verdict.doubted, ~rows.unknown))
 
     def trusted(self, rows: Rows) -> Rows:
         """The rows that it has repaired, with the labels that cuts and parameters are judged on."""
@@ -144,11 +146,6 @@ class Editor(FeatureEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def given_matrix(targets: Targets) -> Matrix:
-    """The given labels as a verdict holds labels: sparse only if they came so."""
-    return targets.compact if targets.came_sparse else targets.matrix
 
 
 def _still_unknown(rows: Rows, verdict: Verdict) -> Array | None:

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from mlx.base.arrays import Array, Matrix
+from mlx.editing.cells import by_row, has_any, highest_cells
 
 # A row that is wrong with no more than this probability looks right.
 DOUBTFUL = 0.15
@@ -11,8 +14,8 @@ DOUBTFUL = 0.15
 class Verdict(NamedTuple):
     """An editor's findings, with a row for each given row.
 
-    Label matrices are boolean, and sparse if ``y`` came so. ``Editor.edit_rows`` sets
-    ``doubted``, ``filled`` and ``classes``, unless the editor has.
+    Label matrices are boolean, and with thousands of labels they may be CSR arrays.
+    ``Editor.edit_rows`` sets ``doubted``, ``filled`` and ``classes``, unless the editor has.
 
     Attributes
     ----------
@@ -59,9 +62,8 @@ class Verdict(NamedTuple):
     classes: Array | None = None
 
 
-def doubted_cells(given: Array, suggested: Array, errors: Array, doubtful: Array) -> Array:
+def doubted_cells(given: Matrix, suggested: Matrix, errors: Matrix, doubtful: Array) -> Matrix:
     """The cells that ``suggested`` changes, and in other ``doubtful`` rows the likeliest error."""
-    doubted = suggested != given
-    unchanged = doubtful[~doubted[doubtful].any(axis=1)]
-    doubted[unchanged, errors[unchanged].argmax(axis=1)] = True
-    return doubted
+    changed = suggested != given
+    is_doubtful = np.isin(np.arange(given.shape[0]), doubtful)
+    return by_row(is_doubtful & ~has_any(changed), highest_cells(errors), changed)

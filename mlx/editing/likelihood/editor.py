@@ -7,12 +7,13 @@ import numpy as np
 from scipy.special import expit
 
 from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array
+from mlx.base.arrays import Array, Matrix, is_sparse
 from mlx.base.parameters import SHARE, UNSET, one_of
 from mlx.base.rows import Rows, given_rows
-from mlx.base.targets import top_label
 from mlx.editing.base import AIM, Editor, rows_in, within_allowance
+from mlx.editing.cells import by_row, has_any, only
 from mlx.editing.keywords import with_scores
+from mlx.editing.likelihood.assessment import likeliest_labels
 from mlx.editing.likelihood.mixture import assess_rows
 from mlx.editing.verdict import DOUBTFUL, Verdict, doubted_cells
 from mlx.errors import option
@@ -28,7 +29,7 @@ _WEAK_FEATURES = (0.24, 0.36)
 _LARGEST_SHARE = (1 / 6, 0.5)
 
 
-def _allowance(labels: Array, kinds: dict[str, float]) -> Array:
+def _allowance(labels: Matrix, kinds: dict[str, float]) -> Array:
     """How many rows each label may lose. Rows that noise accounts for are not protected."""
     positives = labels.sum(axis=0)
     n_rows, n_labels = labels.shape
@@ -74,6 +75,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
         That the row's labels are wrong.
     label_errors_ : ndarray of shape (rows, labels)
         The probability that each label is wrong: surplus if the row has it, else missing.
+        With thousands of labels it is sparse, and holds the given and the best-scoring ones.
     suspicion_ : ndarray of shape (rows,)
         The log-odds of ``probability_``.
     suggested_ : ndarray shaped like ``y``
@@ -101,7 +103,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
     (5, 'low', False)
     """
 
-    can = Abilities(reads_scores=True)
+    can = Abilities(reads_scores=True, takes_sparse_labels=True)
     revision = 2
     rules: ClassVar = {
         "action": one_of("remove", "relabel"),
@@ -135,13 +137,12 @@ class LikelihoodEditor(NeighborSettings, Editor):
         return {"estimated_noise": self.noise_share_}
 
     def _edit(self, rows: Rows) -> Verdict:
-        targets, labels = rows.targets, rows.targets.matrix
+        targets, labels = rows.targets, rows.targets.compact
         evidence = Evidence(self, rows)
         assessment = assess_rows(rows, evidence)
         suspicion = np.clip(assessment.log_odds, -_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
         self.probability_ = expit(suspicion)
-        self.label_errors_ = np.abs(assessment.truth - labels)
-        self.label_errors_ *= self.probability_[:, None]
+        self.label_errors_ = only(abs(assessment.truth - labels), self.probability_[:, None])
         self.noise_kinds_ = dict(assessment.kinds)
         self.noise_share_ = float(self.probability_.mean())
         self.explained_variance_ = assessment.explained
@@ -149,15 +150,10 @@ class LikelihoodEditor(NeighborSettings, Editor):
         least = self._least_probability()
         # A person who checks a row is helped by a guess that the editor would not act on.
         least_shown = min(least, DOUBTFUL) if self.aim == "labels" else least
-        shown = np.flatnonzero(self.probability_ > least_shown)
-        truth = assessment.truth[shown]
-        likely = truth > 0.5
-        if labels.any(axis=1).all():
-            likely |= top_label(truth, targets.frequency)
-        suggested = labels.copy()
-        suggested[shown] = targets.decide(truth, likely)
+        is_shown = self.probability_ > least_shown
+        suggested = by_row(is_shown, likeliest_labels(assessment.truth, targets), labels)
 
-        is_edited = np.zeros(len(labels), bool)
+        is_edited = np.zeros(len(rows), bool)
         is_edited[self._rows_to_edit(labels, suggested, suspicion)] = True
         verdict = Verdict(
             ~is_edited,
@@ -165,15 +161,15 @@ class LikelihoodEditor(NeighborSettings, Editor):
             suggested,
             probability=self.probability_,
             still_wrong=self.probability_,
-            doubted=doubted_cells(labels, suggested, self.label_errors_, shown),
+            doubted=doubted_cells(labels, suggested, self.label_errors_, np.flatnonzero(is_shown)),
             similar=evidence.similar,
-            remarks=self._remarks(),
+            remarks=self._remarks(labels),
         )
         if self.action == "remove":
             return verdict
         return verdict._replace(
-            keep=np.ones(len(labels), bool),
-            relabelled=np.where(is_edited[:, None], suggested, labels),
+            keep=np.ones(len(rows), bool),
+            relabelled=by_row(is_edited, suggested, labels),
             still_wrong=None,
         )
 
@@ -182,7 +178,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
             return self.min_probability
         return DOUBTFUL if (self.action, self.aim) == ("remove", "classifier") else _PROBABLE
 
-    def _rows_to_edit(self, labels: Array, suggested: Array, suspicion: Array) -> Array:
+    def _rows_to_edit(self, labels: Matrix, suggested: Matrix, suspicion: Array) -> Array:
         """The worst rows, within every limit. Sets ``protected_`` and ``held_back_``."""
         n_rows, least = len(suspicion), self._least_probability()
         doubted = np.flatnonzero(self.probability_ > least)
@@ -192,7 +188,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
             most = min(most, rows_in(self.remove, n_rows))
         lost = labels
         if self.action == "relabel":
-            doubted = doubted[(suggested != labels).sum(axis=1)[doubted] > 0]
+            doubted = doubted[has_any(suggested != labels)[doubted]]
             lost = labels > suggested
         chosen = within_allowance(doubted, lost, _allowance(labels, self.noise_kinds_), most)
         passed_over = np.setdiff1d(doubted[:most], chosen)
@@ -201,8 +197,13 @@ class LikelihoodEditor(NeighborSettings, Editor):
         self.held_back_ = len(chosen) - len(edited)
         return edited
 
-    def _remarks(self) -> tuple[str, ...]:
+    def _remarks(self, labels: Matrix) -> tuple[str, ...]:
         remarks = []
+        if is_sparse(labels):
+            remarks.append(
+                "With thousands of labels the editor ranks the rows, but cannot count the wrong "
+                "ones, so its probabilities are rough."
+            )
         if self.held_back_:
             remarks.append(
                 "The features say little about the labels (they explain "

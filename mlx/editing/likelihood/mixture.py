@@ -1,13 +1,12 @@
 """The model of true labels and the model of noise, fitted in turn."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from mlx.base.arrays import Array
+from mlx.base.arrays import Array, is_sparse
 from mlx.base.rows import Rows
+from mlx.editing.likelihood.assessment import Assessment
 from mlx.editing.likelihood.label_model import LabelModel
 from mlx.editing.likelihood.noise_model import CAUSES, CLEAN, SWAP, NoiseModel
 from mlx.runtime.cache import shared
@@ -32,25 +31,23 @@ _LARGEST_FALL, _SURPRISE_SPREAD = 1, 2.5
 _TINY = 1e-300
 
 
-class Assessment(NamedTuple):
-    """What the fitted mixture says of the rows."""
-
-    log_odds: Array  # (rows,): of the labels being wrong
-    kinds: dict[str, float]  # the expected share of rows that each kind of noise changed
-    truth: Array  # (rows, labels): each label's probability if the row is noisy
-    explained: float  # the share of the labels' variance that the model explains in right rows
-
-
 def assess_rows(rows: Rows, evidence: Evidence) -> Assessment:
     """``assess``, on the predictors that the evidence and the rows' ``scores`` give."""
-    labels, multilabel = rows.targets.matrix, rows.targets.multilabel
-    if (labels == labels[0]).all():
-        never = np.full(len(labels), -np.inf)
+    labels, multilabel = rows.targets.compact, rows.targets.multilabel
+    if np.isin(labels.sum(axis=0), (0, len(rows))).all():
+        never = np.full(len(rows), -np.inf)
         return Assessment(never, dict.fromkeys(CAUSES[1:], 0.0), labels.astype(float), 1.0)
-    return shared(
-        lambda: assess(evidence.predictors(labels, rows.scores), multilabel, evidence.seed),
-        *("assessment", rows.X, labels, multilabel, rows.splitter, evidence.settings, rows.scores),
-    )
+
+    def fit() -> Assessment:
+        if is_sparse(labels):
+            # Imported here, since numba takes a while to load.
+            from mlx.editing.likelihood.many_labels import assess_listed
+
+            return assess_listed(rows, evidence)
+        return assess(evidence.predictors(labels, rows.scores), multilabel, evidence.seed)
+
+    settings = multilabel, rows.splitter, evidence.settings
+    return shared(fit, "assessment", rows.X, labels, *settings, rows.scores)
 
 
 def assess(predictors: Predictors, multilabel: bool, seed: int | None) -> Assessment:

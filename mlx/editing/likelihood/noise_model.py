@@ -131,6 +131,7 @@ def fit_odds(likelihoods: Array, exposures: Array, odds: Array) -> Array:
 
 
 def _handicapped(exposures: Array, handicap: float) -> Array:
+    """The (rows, causes) exposures, with those to noise raised by this factor."""
     return exposures * np.where(np.arange(len(CAUSES)) == CLEAN, 1, handicap)
 
 

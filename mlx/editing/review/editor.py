@@ -7,12 +7,15 @@ import numpy as np
 from scipy.special import expit
 
 from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array, dense, take_rows
+from mlx.base.arrays import Array, Matrix, dense, is_sparse, take_rows
+from mlx.base.many_labels import stacked
 from mlx.base.parameters import BOOLEAN, SHARE, one_of
 from mlx.base.rows import Rows, given_rows
 from mlx.editing.base import AIM, Editor
+from mlx.editing.cells import by_row, has_any, only
 from mlx.editing.keywords import row_mask, with_scores
-from mlx.editing.likelihood.mixture import Assessment, assess_rows
+from mlx.editing.likelihood.assessment import Assessment, likeliest_labels
+from mlx.editing.likelihood.mixture import assess_rows
 from mlx.editing.review.learning import Learner, Lesson
 from mlx.editing.review.selection import FEWEST_CHECKED, Selection
 from mlx.editing.review.truth_model import PlainTruthModel, TruthModel
@@ -78,7 +81,9 @@ class ReviewEditor(NeighborSettings, Editor):
     True
     """
 
-    can = Abilities(reads_truth=True, reads_scores=True, repairs_labels=True)
+    can = Abilities(
+        reads_truth=True, reads_scores=True, repairs_labels=True, takes_sparse_labels=True
+    )
     revision = 1
     rules: ClassVar = {
         "aim": AIM,
@@ -148,7 +153,7 @@ class ReviewEditor(NeighborSettings, Editor):
         if rows.checked is not None:
             drawn = drawn if rows.drawn is None else rows.drawn
             errors = _errors(rows, _with_truth(rows, np.flatnonzero(rows.checked)))
-            is_right = rows.checked & ~errors.any(axis=1)
+            is_right = rows.checked & ~has_any(errors)
             return Selection.find(suspicion, rows.checked, drawn, is_right)
         count = round(self.share * len(rows))
         order = np.random.default_rng(self.random_state).permutation(len(rows))
@@ -158,16 +163,19 @@ class ReviewEditor(NeighborSettings, Editor):
         return Selection(checked, drawn, checked & ~drawn, np.zeros(len(rows)))
 
     def _edit(self, rows: Rows) -> Verdict:
-        given, evidence = rows.targets.matrix, Evidence(self, rows)
+        given, evidence = rows.targets.compact, Evidence(self, rows)
         assessment = assess_rows(rows, evidence)
         selection = self._select(rows, assessment.log_odds)
         checked = self.checked_ = np.flatnonzero(selection.checked)
         corrected = _with_truth(rows, checked)
 
         self.probability_ = expit(assessment.log_odds)
-        self.label_errors_ = np.abs(assessment.truth - given) * self.probability_[:, None]
+        self.label_errors_ = only(abs(assessment.truth - given), self.probability_[:, None])
         labels, suggested, still_wrong, lesson = given, given, self.probability_, None
-        if self.learn and FEWEST_CHECKED <= len(checked) < len(rows):
+        if self.aim == "labels":
+            is_doubtful = self.probability_ > DOUBTFUL
+            suggested = by_row(is_doubtful, likeliest_labels(assessment.truth, rows.targets), given)
+        if self.learn and FEWEST_CHECKED <= len(checked) < len(rows) and not is_sparse(given):
             learner = self._learner(rows, corrected, selection, evidence, assessment)
             self.probability_ = learner.wrong_chance(given)
             self.label_errors_ = np.abs(learner.chances - given)
@@ -175,29 +183,27 @@ class ReviewEditor(NeighborSettings, Editor):
                 labels = lesson.labels
             suggested = labels
             if self.aim == "labels":
-                is_changed = (labels != given).any(axis=1, keepdims=True)
-                suggested = np.where(is_changed, labels, learner.likeliest)
+                suggested = by_row(has_any(labels != given), labels, learner.likeliest)
             still_wrong = learner.wrong_chance(labels)
         self.learned_ = lesson is not None
 
         errors = _errors(rows, corrected)
-        self.label_errors_[checked] = errors[checked]
-        self.probability_ = np.where(selection.checked, errors.any(axis=1), self.probability_)
-        is_checked = selection.checked[:, None]
-        suggested = np.where(is_checked, corrected, suggested)
+        self.label_errors_ = by_row(selection.checked, errors, self.label_errors_)
+        self.probability_ = np.where(selection.checked, has_any(errors), self.probability_)
+        suggested = by_row(selection.checked, corrected, suggested)
         doubtful = np.flatnonzero(self.probability_ > DOUBTFUL)
         verdict = Verdict(
             np.ones(len(rows), bool),
             self.probability_,
             suggested,
-            np.where(is_checked, corrected, labels),
+            by_row(selection.checked, corrected, labels),
             probability=self.probability_,
             still_wrong=still_wrong * ~selection.checked,
             doubted=doubted_cells(given, suggested, self.label_errors_, doubtful),
             similar=evidence.similar,
             learned=lesson.learned if lesson else "nothing",
             held_out=lesson.labels if lesson else None,
-            remarks=() if lesson else self._remarks(selection),
+            remarks=() if lesson else self._remarks(rows, selection),
             filled=_filled_cells(rows, checked),
         )
         return _with_new_classes(verdict, rows, checked)
@@ -228,8 +234,10 @@ class ReviewEditor(NeighborSettings, Editor):
         wrong = np.where(selection.checked, expit(assessment.log_odds), self.probability_)
         return None if at_random > wrong.mean() / 2 else learner.for_classifier()
 
-    def _remarks(self, selection: Selection) -> tuple[str, ...]:
-        """Why nothing was learned, if the user can mend that."""
+    def _remarks(self, rows: Rows, selection: Selection) -> tuple[str, ...]:
+        """Why nothing was learned, unless the checked rows have simply shown no gain."""
+        if self.learn and is_sparse(rows.targets.compact):
+            return ("With thousands of labels, the checked rows are too few to learn from.",)
         if not self.learn or selection.can_speak or not selection.are_enough:
             return ()
         return (
@@ -242,10 +250,10 @@ class ReviewEditor(NeighborSettings, Editor):
         return {"learned": float(self.learned_)}
 
 
-def _errors(rows: Rows, corrected: Array) -> Array:
+def _errors(rows: Rows, corrected: Matrix) -> Matrix:
     """The known cells that were given otherwise."""
-    errors = corrected != rows.targets.matrix
-    return errors if rows.unknown is None else errors & ~rows.unknown
+    errors = corrected != rows.targets.compact
+    return errors if rows.unknown is None else only(errors, ~rows.unknown)
 
 
 def _filled_cells(rows: Rows, checked: Array) -> Array | None:
@@ -277,14 +285,17 @@ def _with_new_classes(verdict: Verdict, rows: Rows, checked: Array) -> Verdict:
     return verdict._replace(classes=np.r_[rows.targets.classes, new_classes], **widened)
 
 
-def _with_truth(rows: Rows, checked: Array) -> Array:
+def _with_truth(rows: Rows, checked: Array) -> Matrix:
     """The given label matrix, with the truth in the checked rows as far as it is known."""
-    labels, truth = rows.targets.matrix.copy(), dense(take_rows(rows.truth, checked))
-    if not rows.targets.multilabel:
-        labels[checked] = truth.reshape(-1, 1) == rows.targets.classes
-        return labels
-    truth = truth.astype(float)
-    if not np.isin(truth[~np.isnan(truth)], (0, 1)).all():
-        raise MlxError("truth must hold only 0 and 1, as y does.")
-    labels[checked] = np.where(np.isnan(truth), labels[checked], truth == 1)
-    return labels
+    given, truth = rows.targets.compact, dense(take_rows(rows.truth, checked))
+    if rows.targets.multilabel:
+        truth = truth.astype(np.float32)
+        is_told = ~np.isnan(truth)
+        if not np.isin(truth[is_told], (0, 1)).all():
+            raise MlxError("truth must hold only 0 and 1, as y does.")
+        truth = np.where(is_told, truth == 1, dense(given[checked]))
+    else:
+        truth = truth.reshape(-1, 1) == rows.targets.classes
+    places = np.arange(len(rows))
+    places[checked] = len(rows) + np.arange(len(checked))
+    return stacked([given, truth])[places]

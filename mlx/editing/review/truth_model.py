@@ -6,7 +6,7 @@ from scipy.special import expit, logit
 from mlx.base.arrays import Array
 from mlx.base.rows import Rows
 from mlx.base.targets import smoothed_frequency
-from mlx.editing.likelihood.mixture import Assessment
+from mlx.editing.likelihood.assessment import Assessment
 from mlx.runtime.threads import row_blocks
 from mlx.solvers.logistic import BinaryLogit
 from mlx.validation.evidence.predictors import Evidence
