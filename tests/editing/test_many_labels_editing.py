@@ -40,7 +40,7 @@ def titles(kind):
 @pytest.mark.parametrize("kind", ["swap", "flip", "drop", "add"])
 def test_sparse_labels_are_ranked_and_mended(kind):
     X, given, truth, wrong = titles(kind)
-    editor = LikelihoodEditor("relabel", aim="labels", scale="none")
+    editor = LikelihoodEditor("relabel", aim="labels", min_probability=0.5, scale="none")
     relabelled = editor.fit_resample(X, given)[1]
     assert sparse.issparse(relabelled)
     assert average_precision_score(wrong, editor.suspicion_) > 3 * wrong.mean()

@@ -100,7 +100,7 @@ def test_the_editors_suggest_the_neighbours_labels():
     assert (MLeNN(scale="none").fit(X, Y).suggested_ == (Y[near].sum(axis=1) >= 2)).all()
     editor = MLTL(scale="none").fit(X, Y)
     assert (editor.suggested_ == Y[near[:, 0]]).all()
-    assert (editor.nearest(X, 3) == near).all()
+    assert (editor.verdict_.similar == near[:, :1]).all()
 
 
 def test_mlros_copies_in_turn_until_the_mean_ratio_or_the_budget():

@@ -137,7 +137,9 @@ def test_a_model_of_sparse_labels_is_saved_and_lists_the_best(mlx, titles, many,
     saved, data = load_model(model), load(titles, drop="first", **OPTIONS)
     assert (saved.predict(data) != data.Y).nnz < 0.1 * data.Y.nnz
     assert saved.predict_proba(data).nnz == 12 * len(data)
-    refused = mlx("edit", titles, *options, "-o", tmp_path / "edited.csv")
+    assert mlx("edit", titles, *options, "-o", tmp_path / "edited.csv").exit_code == 0
+    assert pd.read_csv(tmp_path / "edited.csv").equals(pd.read_csv(titles))
+    refused = mlx("edit", titles, *options, "--method", "knn")
     assert "too many labels for" in refused.stderr
 
 

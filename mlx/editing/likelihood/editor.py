@@ -181,6 +181,8 @@ class LikelihoodEditor(NeighborSettings, Editor):
     def _rows_to_edit(self, labels: Matrix, suggested: Matrix, suspicion: Array) -> Array:
         """The worst rows, within every limit. Sets ``protected_`` and ``held_back_``."""
         n_rows, least = len(suspicion), self._least_probability()
+        if is_sparse(labels) and self.aim == "labels" and self.min_probability is None:
+            least = 1
         doubted = np.flatnonzero(self.probability_ > least)
         doubted = doubted[np.argsort(-suspicion[doubted], kind="stable")]
         most = min(round(2 * self.noise_share_ * n_rows), n_rows // 2)
@@ -202,7 +204,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
         if is_sparse(labels):
             remarks.append(
                 "With thousands of labels the editor ranks the rows, but cannot count the wrong "
-                "ones, so its probabilities are rough."
+                "ones. Its probabilities are rough, so it edits only if you set min_probability."
             )
         if self.held_back_:
             remarks.append(
