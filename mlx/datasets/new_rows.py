@@ -9,6 +9,8 @@ import numpy as np
 from mlx.base.arrays import is_sparse
 from mlx.datasets.annotators.read import assemble_answers
 from mlx.datasets.columns.assemble import assemble
+from mlx.datasets.concerns.finding import Subject
+from mlx.datasets.concerns.labels import blank_tags
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.cells.infer import infer_types
 from mlx.datasets.formats.table import Table
@@ -114,6 +116,9 @@ def load_labelled(source: Source, like: Dataset, **overrides: Any) -> Dataset:
     doubtful = [column.name for column in table.columns if column.doubt]
     read_labels = assemble if options.annotator is None else assemble_answers
     loaded = read_labels(table.name, table, replace(options, nominal=doubtful, gold=gold or None))
+    if not gold:
+        for finding in blank_tags(Subject(loaded.dataset, options, loaded)):
+            raise MlxError(f"{table.path}: {finding.seen} {finding.remedy}")
     labelled, notices = in_training_spelling(loaded.dataset, like), list(loaded.labels.notices)
     if labelled.gold is not None:
         labelled = replace(labelled, Y=labelled.gold, unknown=None)

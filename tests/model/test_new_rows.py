@@ -99,6 +99,7 @@ def test_a_category_that_a_program_has_respelt_is_the_known_one(tmp_path, suffix
         ("body\r\njam\r\n\r\nlate\r\n\r\n", ["jam", "", "late"]),
         ("body\r\r\njam\r\r\nlate\r\r\n", ["jam", "late"]),
         ("id,body\n1,jam\n,\n\n3,late\n", ["jam", "", "late"]),
+        ("id,body\n1,jam\n  \n3,late\n \n", ["jam", "late"]),
         ('body\n""\n', [""]),
     ],
 )

@@ -216,3 +216,11 @@ def test_annotators_answers_are_measured_by_their_vote(is_wide):
     plain = {"target": "tags"} if is_wide else {}
     assert package.evaluate(model, NEW, **plain)["accuracy"][0] == 1
     assert package.predict(model, NEW)["predicted"].tolist() == NEW["tags"].tolist()
+
+
+def test_rows_that_may_not_be_tagged_yet_are_not_taken_for_errors(model):
+    unfinished = NEW.assign(tags=[*NEW["tags"][:20], *[""] * 20])
+    with pytest.raises(MlxError, match=r"20 of 40 rows have blank tags.*blank_labels"):
+        package.evaluate(model, unfinished)
+    [found] = package.evaluate(model, unfinished, blank_labels="unlabelled").itertuples()
+    assert (found.rows, found.accuracy) == (20, 1)

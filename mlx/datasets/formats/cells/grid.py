@@ -89,14 +89,14 @@ class Grid:
 
     def tables(self, records: Iterator[Row], n_rows: int | None = None) -> Iterator[Table]:
         """The same for each ``n_rows`` of the rows in turn."""
-        blank_lines: set[int] = set()
+        blank_lines: dict[int, int] = {}
 
         def filled(rows: Iterator[Row]) -> Iterator[Row]:
             for row in rows:
                 if any(map(str.strip, row.cells)):
                     yield row
                 elif row.cells[1:] or row.cells == [""]:
-                    blank_lines.add(row.first_line)
+                    blank_lines[row.first_line] = len(row.cells)
 
         header, records = self._header(filled(records))
         check_columns(self.path, len(header.cells))
@@ -145,21 +145,24 @@ class Grid:
         )
 
     def _with_blank_rows(
-        self, header: Row, records: Iterator[Row], written: set[int]
+        self, header: Row, records: Iterator[Row], written: dict[int, int]
     ) -> Iterator[Row]:
         """New rows keep their places, so one with no value is a row too.
 
-        ``written`` fills with the lines that have empty cells. In a single column, an empty line
-        before a row is such a cell as well.
+        ``written`` fills with the number of empty cells in each line that has only those. In a
+        single column, an empty line before a row is such a cell as well.
         """
         width, last = len(header.cells), header.last_line
+        fewest = 1 if self.sheet else min(width, 2)  # A line of spaces passes for one cell.
         for record in records:
             for line in range(last + 1, record.first_line):
-                if width == 1 or line in written:
+                if width == 1 or written.get(line, 0) >= fewest:
                     yield Row(line, line, [""] * width)
             yield record
             last = record.last_line
-        yield from (Row(line, line, [""] * width) for line in sorted(written) if line > last)
+        for line, n_cells in written.items():
+            if line > last and n_cells >= fewest:
+                yield Row(line, line, [""] * width)
 
     def _header(self, records: Iterator[Row]) -> tuple[Row, Iterator[Row]]:
         """The row of column names, and the rows below it."""
