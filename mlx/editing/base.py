@@ -1,5 +1,6 @@
 """What our editors have in common."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -110,6 +111,11 @@ class Editor(FeatureEstimator):
         name = type(self).__name__
         if rows.scores is not None and not self.can.reads_scores:
             raise MlxError(f"{name} takes no scores or second opinion; the editor likelihood does.")
+        if _is_list_of_texts(rows.X):
+            raise MlxError(
+                f"{name} takes features, and X is a column of text. Use mlx.edit with text=, or "
+                "put the texts through a TfidfVectorizer first."
+            )
         read = replace(rows, X=self._fit_table(rows.X))
         shape = read.targets.compact.shape
         is_listed = self.can.takes_sparse_labels and read.targets.multilabel
@@ -146,6 +152,11 @@ class Editor(FeatureEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _is_list_of_texts(X: object) -> bool:
+    is_flat = isinstance(X, list | tuple) or getattr(X, "ndim", None) == 1
+    return is_flat and isinstance(X, Iterable) and isinstance(next(iter(X), None), str)
 
 
 def _still_unknown(rows: Rows, verdict: Verdict) -> Array | None:

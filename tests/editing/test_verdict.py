@@ -156,3 +156,10 @@ def test_the_br_knn_judge_predicts_as_that_classifier_does():
     np.testing.assert_array_equal(editor.suggested_, expected)
     assert editor.rounds_[0][1] == pytest.approx((expected != Y).mean())
     assert editor.stop_reason_ == "threshold"
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, pd.DataFrame])
+def test_texts_are_never_taken_for_categories(form):
+    texts = [f"my parcel number {n} has still not come, so please look for it" for n in range(80)]
+    with pytest.raises(MlxError, match="TfidfVectorizer"):
+        LikelihoodEditor().fit(form(texts), np.arange(80) % 2)
