@@ -104,7 +104,7 @@ def test_evaluate_matches_labels_by_name_in_any_layout(home, mlx):
     lower, note = recall("more.csv")
     assert "count as missed: apps" in note
     assert lower == pytest.approx(expected * marks.sum().sum() / (marks.sum().sum() + 100))
-    test.assign(tags=test["tags"].str.upper()).to_csv("other.csv", index=False)
+    test.assign(tags=test["tags"].str[::-1]).to_csv("other.csv", index=False)
     assert "none of the model's labels" in mlx("evaluate", "m.mlx", "other.csv").stderr
 
 
@@ -154,7 +154,17 @@ def test_fit_takes_a_metric_and_fills_unknown_cells(home, mlx):
     assert "Cross-validated" not in result.stdout
     assert "3 unknown label cells are filled" in result.stderr
     assert load_model("u.mlx").classifier.metric == "macro_f1"
-    by_label = mlx("evaluate", "u.mlx", "gaps.csv", "--by", "label", "--format", "json").stdout
+    by_label = mlx(
+        "evaluate",
+        "u.mlx",
+        "gaps.csv",
+        "--accept",
+        "training-rows",
+        "--by",
+        "label",
+        "--format",
+        "json",
+    ).stdout
     assert [row["count"] for row in json.loads(by_label)] == marks.sum().tolist()
     assert (
         "Did you mean 'macro_f1'"
