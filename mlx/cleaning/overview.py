@@ -2,6 +2,7 @@
 
 import html
 import math
+import textwrap
 from typing import NamedTuple
 
 from mlx.cleaning.changes import Changes, has_any, sparse_labels
@@ -18,6 +19,7 @@ _TOP_SUSPECTS = 5
 _TOP_SHARE = 0.05
 _ID_CHARACTERS = 20
 _TEXT_CHARACTERS = 100
+_LABEL_CHARACTERS = 80
 _MOST_LABELS = 15
 
 
@@ -97,8 +99,8 @@ def _suspects_table(sheet: SuspectsSheet) -> OverviewTable:
                 str(cells["row" if by_row else "line"]),
                 *(dataset.aside[name][row][:_ID_CHARACTERS] for name in ids),
                 *([excerpt(dataset, row, _TEXT_CHARACTERS)] if dataset.text else []),
-                str(cells["given"]).replace(";", "; ") or "(none)",
-                str(cells["doubt"]),
+                _shortened(str(cells["given"]).replace(";", "; ")) or "(none)",
+                _shortened(str(cells["doubt"])),
                 f"{cells[score]:.3f}",
             ]
         )
@@ -106,6 +108,10 @@ def _suspects_table(sheet: SuspectsSheet) -> OverviewTable:
     header = ["row" if by_row else table.unit, *ids, *text, "given", "doubt", score]
     title = "Most suspect rows" if dataset.votes is None else "Rows that most need one more answer"
     return OverviewTable(title, header, rows, len(header) - 1)
+
+
+def _shortened(labels: str) -> str:
+    return textwrap.shorten(labels, _LABEL_CHARACTERS, placeholder=" …")
 
 
 def _label_table(changes: Changes) -> OverviewTable:
