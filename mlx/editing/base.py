@@ -12,6 +12,7 @@ from mlx.base.arrays import Array, Matrix, take_rows
 from mlx.base.many_labels import fits_dense, too_many_labels
 from mlx.base.parameters import one_of
 from mlx.base.rows import Rows, given_rows
+from mlx.base.targets import Targets
 from mlx.base.unknown import with_nan
 from mlx.editing.cells import only
 from mlx.editing.verdict import Verdict
@@ -91,7 +92,7 @@ class Editor(FeatureEstimator):
         with one_blas_thread():
             verdict = self._edit(self._with_guesses(read))
         verdict = self.verdict_ = self._completed(verdict, read)
-        targets = replace(read.targets, classes=verdict.classes)
+        targets = _with_classes_of(verdict, read.targets)
         kept = self.sample_indices_ = np.flatnonzero(verdict.keep)
         self.suspicion_ = verdict.suspicion
         self.suggested_ = targets.restore(verdict.suggested)
@@ -145,13 +146,18 @@ class Editor(FeatureEstimator):
     def trusted(self, rows: Rows) -> Rows:
         """The rows that it has repaired, with the labels that cuts and parameters are judged on."""
         verdict = self.verdict_
-        labels = replace(rows.targets, classes=verdict.classes).restore(verdict.relabelled)
+        labels = _with_classes_of(verdict, rows.targets).restore(verdict.relabelled)
         return replace(rows.with_labels(labels), unknown=self._unknown)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _with_classes_of(verdict: Verdict, targets: Targets) -> Targets:
+    """A checked row may have brought a class that no row was given."""
+    return targets if verdict.classes is None else replace(targets, classes=verdict.classes)
 
 
 def _is_list_of_texts(X: object) -> bool:

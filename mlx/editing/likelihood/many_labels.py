@@ -44,9 +44,9 @@ class _CellOdds:
         n_rows, n_labels = labels.shape
         rng = np.random.default_rng(evidence.seed)
         sample = np.sort(rng.permutation(n_rows)[:_FITTING_ROWS])
-        places = np.repeat(sample, _RANDOM_LABELS)
-        places = places, rng.integers(n_labels, size=len(places))
-        random_cells = sparse.csr_array((np.ones(len(places[0]), bool), places), labels.shape)
+        random_rows = np.repeat(sample, _RANDOM_LABELS)
+        places = random_rows, rng.integers(n_labels, size=len(random_rows))
+        random_cells = sparse.csr_array((np.ones(len(random_rows), bool), places), labels.shape)
         cells = listed_cells(evidence, rows.X.values, labels, labels + random_cells)
         is_given = labels[cells.rows, cells.labels]
         self.cells: ListedCells = cells

@@ -275,14 +275,14 @@ def _with_new_classes(verdict: Verdict, rows: Rows, checked: Array) -> Verdict:
         return verdict
     columns = np.zeros((len(rows), len(new_classes)), bool)
     columns[checked] = truth.reshape(-1, 1) == new_classes
-    widened = {
-        name: np.hstack([matrix, columns])
-        for name in ("suggested", "relabelled", "doubted")
-        if (matrix := getattr(verdict, name)) is not None
-    }
-    if verdict.held_out is not None:
-        widened["held_out"] = np.hstack([verdict.held_out, np.zeros_like(columns)])
-    return verdict._replace(classes=np.r_[rows.targets.classes, new_classes], **widened)
+    held_out = verdict.held_out
+    return verdict._replace(
+        classes=np.r_[rows.targets.classes, new_classes],
+        suggested=np.c_[verdict.suggested, columns],
+        relabelled=np.c_[verdict.relabelled, columns],
+        doubted=np.c_[verdict.doubted, columns],
+        held_out=None if held_out is None else np.c_[held_out, np.zeros_like(columns)],
+    )
 
 
 def _with_truth(rows: Rows, checked: Array) -> Matrix:

@@ -157,11 +157,12 @@ def _score(
 @compiled
 def _best(labels: Array, merit: Array) -> Array:
     """The ``_BEST`` labels of the highest merit, in no order."""
-    best, worst = labels[:_BEST].copy(), 0
-    for number in range(len(best), len(labels)):
-        if number == len(best):
-            worst = merit[best].argmin()
-        if merit[labels[number]] > merit[best[worst]]:
-            best[worst] = labels[number]
+    best = labels[:_BEST].copy()
+    if len(labels) <= _BEST:
+        return best
+    worst = merit[best].argmin()
+    for label in labels[_BEST:]:
+        if merit[label] > merit[best[worst]]:
+            best[worst] = label
             worst = merit[best].argmin()
     return best
