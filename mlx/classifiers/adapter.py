@@ -233,8 +233,11 @@ class ScikitClassifier(OneHotClassifier):
                     else "was given one label at a time. If it learns all labels at once, as "
                     "scikit-multilearn's classes do, set multilabel: native"
                 )
-                reason = str(error)[:300].rstrip(". ")
-                error.args = (f"{reason}. {type(self.estimator).__name__} {advice}.",)
+                hint = f"{type(self.estimator).__name__} {advice}."
+                if isinstance(error, MlxError):
+                    raise MlxError(f"{error} {hint}") from error
+                # Not in its arguments, which NumPy's AxisError and others do not print.
+                error.add_note(hint)
             raise
 
     @available_if(lambda self: hasattr(self.estimator, "predict_proba"))

@@ -72,4 +72,6 @@ def describe_failure(error: BaseException, codes: list[UserCode]) -> str:
     names |= {c.sources[c.module].path: c.written.rpartition(":")[0] for c in codes if c.is_file}
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename in names]
     where = f" ({names[frames[-1].filename]}, line {frames[-1].lineno})" if frames else ""
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:500]}{where}"
+    reason = " ".join(str(error).split())[:500]
+    notes = getattr(error, "__notes__", [])
+    return ". ".join([f"{type(error).__name__}: {reason}{where}", *notes])
