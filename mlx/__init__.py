@@ -1,13 +1,14 @@
 """Experiments on multi-label and categorical data.
 
-The public names are those of ``mlx.datasets``, ``mlx.classifiers``, ``mlx.editing``,
+Each command is a function here: ``stats``, ``edit``, ``fit``, ``predict``, ``evaluate``, ``run``.
+The other public names are those of ``mlx.datasets``, ``mlx.classifiers``, ``mlx.editing``,
 ``mlx.symbolic``, ``mlx.model``, ``mlx.metrics`` and ``mlx.errors`` that each lists in ``__all__``.
 """
 
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _PUBLIC_MODULES = ("classifiers", "datasets", "editing", "errors", "metrics", "model", "symbolic")
 _WORKFLOWS = ("stats", "edit", "fit", "predict", "evaluate", "run")

@@ -17,6 +17,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("*/README.md")]
 PAGES = [page for page in PAGES if not page.parent.name.startswith(".")]
+# This guide needs a real dataset. tests/cleaning/test_python_guide.py runs it.
+RUN_ELSEWHERE = ROOT / "docs/guides/python.md"
 BLOCK = re.compile(r"^```(python|yaml|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -45,7 +47,9 @@ def run_line(line, mlx, monkeypatch):
 @pytest.mark.usefixtures("few_trees")
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=name_of
+    "page",
+    [page for page in PAGES if BLOCK.search(page.read_text("utf-8")) and page != RUN_ELSEWHERE],
+    ids=name_of,
 )
 def test_the_examples_run(page, mlx, tmp_path, monkeypatch):
     for folder in ("datasets", "configs"):
@@ -68,6 +72,13 @@ def test_the_examples_run(page, mlx, tmp_path, monkeypatch):
             run_line("mlx run example.yaml --dry-run", mlx, monkeypatch)
 
 
+def leads_somewhere(target, anchor):
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
 def test_links_lead_to_files_and_headings():
     links = [
         (page, *target.partition("#")[::2])
@@ -75,13 +86,12 @@ def test_links_lead_to_files_and_headings():
         for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text("utf-8"))
     ]
     assert links
-    for page, file, anchor in links:
-        target = page.parent / file if file else page
-        assert target.exists(), f"{name_of(page)}: {file}"
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
-            anchors = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
-            assert anchor in anchors, f"{name_of(page)}: {file}#{anchor}"
+    broken = [
+        f"{name_of(page)}: {file}#{anchor}"
+        for page, file, anchor in links
+        if not leads_somewhere(page.parent / file if file else page, anchor)
+    ]
+    assert not broken, "\n".join(broken)
 
 
 def test_the_sample_files_are_what_the_generator_writes(mlx, tmp_path, monkeypatch):
