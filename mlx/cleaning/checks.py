@@ -55,7 +55,7 @@ def _content(table: Table) -> bytes:
     return read_bytes(table.path) if table.format else fingerprint(table.values).encode()
 
 
-class Checks:
+class CheckCells:
     """Makes and verifies the check cells of one dataset."""
 
     def __init__(self, loaded: Loaded) -> None:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mlx.cleaning import outputs
 from mlx.cleaning.changes import Changes
-from mlx.cleaning.checks import Checks
+from mlx.cleaning.checks import CheckCells
 from mlx.cleaning.decisions import Decisions
 from mlx.cleaning.frames import edited_frame, file_frame
 from mlx.cleaning.item_table import cleaned_items
@@ -52,7 +52,7 @@ class Review:
         self._inputs = list(inputs)
         self._opinions = opinions
         self._learn = learn
-        self._checks = Checks(loaded)
+        self._checks = CheckCells(loaded)
         sample = Sample.of(self._checks.file_key, len(judge.rows))
         self._decisions = Decisions(Changes.none(loaded.dataset), sample, {})
         self._judged: Findings | None = None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.cleaning.checks import FORMAT_VERSION, Check, Checks, Round, version_of
+from mlx.cleaning.checks import FORMAT_VERSION, Check, CheckCells, Round, version_of
 from mlx.cleaning.decisions import ACTIONS, Decision, Decisions
 from mlx.cleaning.suspects import NEEDED_COLUMNS, PAGE_SUFFIXES
 from mlx.datasets.columns.assemble import Loaded
@@ -37,7 +37,7 @@ class _SheetLine(NamedTuple):
 
 
 def with_decisions(
-    earlier: Decisions, sheets: Sequence[SideTable], loaded: Loaded, checks: Checks
+    earlier: Decisions, sheets: Sequence[SideTable], loaded: Loaded, checks: CheckCells
 ) -> Decisions:
     """``earlier``, and the decisions in these sheets, which replace earlier ones on their rows."""
     reader = _DecisionReader(earlier, loaded, checks)
@@ -111,7 +111,7 @@ def _refuse_absent_rounds(rounds: set[Round], n_known: int, decided: list[Decisi
 class _DecisionReader:
     """Gathers the decisions of several sheets, which must agree."""
 
-    def __init__(self, earlier: Decisions, loaded: Loaded, checks: Checks) -> None:
+    def __init__(self, earlier: Decisions, loaded: Loaded, checks: CheckCells) -> None:
         self._table = loaded.table
         self._dataset = loaded.dataset
         self._checks = checks

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlx.base.arrays import Array
 from mlx.cleaning.changes import Changes
-from mlx.cleaning.checks import Checks, Round
+from mlx.cleaning.checks import CheckCells, Round
 from mlx.cleaning.decisions import Decisions
 from mlx.cleaning.rounds import suspects_of
 from mlx.datasets import Dataset
@@ -87,7 +87,7 @@ class SuspectsSheet:
     def __init__(
         self,
         loaded: Loaded,
-        checks: Checks,
+        checks: CheckCells,
         decisions: Decisions,
         changes: Changes,
         verdict: Verdict,
