@@ -2,6 +2,7 @@
 datasets: [emotions, birds, yeast]
 validation: {folds: 3}
 editors: [none, {method: sample, share: [0.1, 0.25, 0.5, 1]}]
+threshold: own  # average precision needs no cut, so none is tuned
 classifiers:
   - {class: ./sparse_linear.py:SparseLinear, name: Ours}
   - ml-knn
