@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mlx.base.arrays import Array, Matrix, is_sparse
-from mlx.errors import MlxError
+from mlx.errors import MlxError, option
 from mlx.runtime import limits
 from mlx.runtime.threads import row_blocks
 
@@ -37,8 +37,9 @@ def too_many_labels(who: str, shape: tuple[int, ...]) -> MlxError:
     """The error for whatever needs a cell for each row and label, and cannot have it."""
     return MlxError(
         f"The data has too many labels for {who}: {shape[0]:,} rows × {shape[1]:,} labels is "
-        f"beyond the limit of {limits.DENSE_CELLS:,} cells. Only `auto` and `label-tree` take "
-        "such data, with no editor or noise. Or leave out rare labels with `min_label_count`."
+        f"beyond the limit of {limits.DENSE_CELLS:,} cells. Only the classifiers auto and "
+        "label-tree and the editors likelihood, review and sample take such data, with no noise. "
+        f"Or leave out rare labels with {option('min_label_count')}."
     )
 
 
