@@ -21,20 +21,20 @@ import numpy as np
 import pandas as pd
 from measure import heading, machine, row
 
-from mlx.base.rows import Rows
-from mlx.base.targets import top_label
-from mlx.base.votes import Votes
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import top_label
+from mlx._learn.base.votes import Votes
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.evidence.predictors import Evidence
+from mlx._runtime.cache import sharing
 from mlx.classifiers import AutoClassifier
 from mlx.classifiers.decision import BestExpectedSet
-from mlx.config.methods import build_editor
 from mlx.datasets import load
 from mlx.editing import ConsensusEditor
 from mlx.editing.consensus.prior import Prior
 from mlx.model import Model
 from mlx.model.features import features_of
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.cache import sharing
-from mlx.validation.evidence.predictors import Evidence
+from mlx.model.parameters import build_editor
 
 TEXT = {"text": "text", "text_features": ["words", "chars"]}
 SETS = {

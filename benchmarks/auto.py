@@ -24,8 +24,8 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
-from mlx.base.folds import Splitter, generator
-from mlx.base.scores import with_all_classes
+from mlx._learn.base.folds import Splitter, generator
+from mlx._learn.base.scores import with_all_classes
 from mlx.classifiers import AutoClassifier
 from mlx.datasets import Dataset, load
 from mlx.metrics import evaluate

@@ -104,7 +104,7 @@ def batch(times=10):
 
 def fall_without(model, text, label, words):
     """The summed falls of a label's score, without each of these words in turn."""
-    from mlx.preprocessing.text import TextInWords
+    from mlx._learn.preprocessing.text import TextInWords
 
     cut = TextInWords(text)
     texts = [text, *(cut.without([cut.words.index(word)]) for word in words)]

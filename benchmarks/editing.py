@@ -25,14 +25,14 @@ from sklearn.preprocessing import minmax_scale, normalize
 from threadpoolctl import threadpool_limits
 
 from mlx import datasets
-from mlx.base.arrays import dense
-from mlx.base.folds import generator, stratified_folds
+from mlx._learn.base.arrays import dense
+from mlx._learn.base.folds import generator, stratified_folds
+from mlx._runtime.cache import caching
 from mlx.classifiers import AutoClassifier, MLkNN, Thresholded
-from mlx.config.methods import build_editor
 from mlx.editing import LikelihoodEditor
-from mlx.experiment.noise import corrupt
 from mlx.metrics import evaluate
-from mlx.runtime.cache import caching
+from mlx.model.parameters import build_editor
+from mlx.study.noise import corrupt
 
 DEVELOPMENT = ["emotions", "scene", "yeast", "medical", "enron"]
 SEED = 101

@@ -14,11 +14,11 @@ import numpy as np
 from measure import MLX, heading, process, row
 from sklearn.metrics import average_precision_score
 
-from mlx.base.arrays import dense
-from mlx.config.methods import build_editor
+from mlx._learn.base.arrays import dense
 from mlx.datasets import load
-from mlx.experiment.noise import corrupt
 from mlx.model.features import features_of
+from mlx.model.parameters import build_editor
+from mlx.study.noise import corrupt
 
 KINDS, RATE = ("swap", "flip", "drop", "add"), 0.05
 

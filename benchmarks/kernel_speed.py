@@ -17,10 +17,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 
+from mlx._runtime.cache import caching
 from mlx.classifiers import SVMS, RankSVM
 from mlx.datasets import load
 from mlx.model.model import Model
-from mlx.runtime.cache import caching
 
 Work = Callable[[], object]
 COSTS, FACTORS = [1, 10, 300], [0.25, 1, 3]

@@ -31,11 +31,11 @@ from measure import MLX, heading, machine, process, row
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from mlx.base.many_labels import best_labels, cells_at
+from mlx._learn.base.many_labels import best_labels, cells_at
+from mlx._learn.preprocessing.text import TermWeights
 from mlx.classifiers import LabelTree
 from mlx.datasets import load
 from mlx.model import Model
-from mlx.preprocessing.text import TermWeights
 
 BONSAI = {"cluster_k": 100, "cluster_balanced": False, "max_depth": 3}
 # Each starts with the peer's defaults. The best is picked on the test rows, which favours the peer.

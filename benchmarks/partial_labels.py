@@ -19,10 +19,10 @@ import pandas as pd
 from mlx.classifiers import AutoClassifier
 from mlx.datasets import load
 from mlx.editing import DisambiguateEditor, ImputeEditor
-from mlx.experiment.noise import corrupt
 from mlx.metrics import evaluate
 from mlx.model import Model
-from mlx.results.store import Store
+from mlx.study.noise import corrupt
+from mlx.study.results.store import Store
 
 DEVELOPED_ON = ("emotions", "enron", "medical", "scene", "yeast")
 FILES = {"PML_art_7": "candidate_labels", "yeastBP": "partial_labels"}

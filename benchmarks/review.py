@@ -19,17 +19,17 @@ import yaml
 from review_sets import FILES, data_options, one_answer_a_row
 from scipy.special import expit, logit
 
-from mlx.base.rows import Rows
+from mlx._learn.base.rows import Rows
+from mlx._learn.solvers.logistic import fit_logistic
+from mlx._runtime.cache import caching
 from mlx.classifiers import AutoClassifier
 from mlx.classifiers.decision import decision_for
-from mlx.config.methods import build_editor
 from mlx.datasets import load
 from mlx.editing import ReviewEditor
 from mlx.metrics import evaluate
 from mlx.model import Model
 from mlx.model.features import features_of
-from mlx.runtime.cache import caching
-from mlx.solvers.logistic import fit_logistic
+from mlx.model.parameters import build_editor
 
 CHECKED, DRAWN = 0.1, 0.25
 FOLDS = 5

@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 
 from mlx import datasets
+from mlx._runtime.cache import caching
 from mlx.cleaning.changes import Changes, has_any, sparse_labels
 from mlx.cleaning.decisions import Decision, Decisions
 from mlx.cleaning.progress import errors_left, forecast
 from mlx.cleaning.rounds import Judge, suspects_of
 from mlx.cleaning.sample import Sample
 from mlx.datasets.label_lists import as_sets
-from mlx.runtime.cache import caching
 
 CHECKED_SHARE = 0.1
 DRAWN = 100

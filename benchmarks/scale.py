@@ -24,7 +24,7 @@ write_arff(Dataset("big", X, Y, tuple(features), tuple(labels)), sys.argv[1])
 STAGES = """
 import sys, time, numpy as np
 from mlx.datasets import load
-from mlx.neighbors.index import NeighborIndex
+from mlx._learn.neighbors.index import NeighborIndex
 start = time.perf_counter()
 data = load(sys.argv[1])
 parsed = time.perf_counter()

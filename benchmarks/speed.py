@@ -13,12 +13,12 @@ from measure import heading, machine, row, seconds
 from sklearn.model_selection import KFold
 from sklearn.neighbors import NearestNeighbors
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
+from mlx._learn.neighbors.index import NeighborIndex
 from mlx.classifiers import MLkNN
 from mlx.datasets import load
 from mlx.datasets.catalog import entries as catalog
 from mlx.editing import KNNEditor, knn
-from mlx.neighbors.index import NeighborIndex
 
 # The work, the peer, our seconds, the peer's, and the speed-up that we aim for.
 Results = Iterator[tuple[str, str, float, float, float]]

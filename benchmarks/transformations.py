@@ -19,7 +19,7 @@ from sklearn.svm import SVC
 from skmultilearn import ensemble, problem_transform
 from threadpoolctl import threadpool_limits
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
 from mlx.classifiers.baselines import Logistic
 from mlx.classifiers.svm_s import OneHotSVM
 from mlx.classifiers.transformations.chain import EnsembleOfChains

@@ -20,14 +20,14 @@ from sklearn.multiclass import OneVsRestClassifier
 from threadpoolctl import threadpool_limits
 
 from mlx import datasets
-from mlx.base.folds import stratified_folds
+from mlx._learn.base.folds import stratified_folds
+from mlx._runtime.cache import caching
 from mlx.classifiers import AutoClassifier
-from mlx.config.methods import build_editor
 from mlx.editing import LikelihoodEditor
 from mlx.metrics import evaluate
 from mlx.model import Model
 from mlx.model.features import features_of
-from mlx.runtime.cache import caching
+from mlx.model.parameters import build_editor
 
 
 def load(path, text_features):

@@ -6,9 +6,9 @@ import random
 from datetime import date, timedelta
 from pathlib import Path
 
+from mlx._runtime.files import write_csv
 from mlx.datasets import load
 from mlx.datasets.formats.arff.writer import write_arff
-from mlx.runtime.files import write_csv
 
 TOPICS = {
     "billing": "invoice charged refund payment receipt card price overdue",

@@ -1,6 +1,6 @@
 import numpy as np
 
-from mlx.runtime.cache import Cache, caching, counting_work, shared
+from mlx._runtime.cache import Cache, caching, counting_work, shared
 
 
 def test_results_are_shared_only_under_a_cache_and_for_equal_content():
@@ -25,7 +25,7 @@ def test_the_cache_forgets_the_least_recently_used():
 
 def test_a_job_is_charged_once_for_all_the_work_that_it_takes_from_others(monkeypatch):
     clock = [0]
-    monkeypatch.setattr("mlx.runtime.cache.perf_counter", lambda: clock[0])
+    monkeypatch.setattr("mlx._runtime.cache.perf_counter", lambda: clock[0])
 
     def piece(name, seconds, *parts):
         def compute():

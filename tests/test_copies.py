@@ -5,15 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from mlx.base.copies import find_copies
-from mlx.base.folds import Splitter
-from mlx.base.rows import Rows, fit_on
+from mlx._learn.base.copies import find_copies
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.rows import Rows, fit_on
+from mlx._learn.kernels import ridge
+from mlx._learn.neighbors.index import NeighborIndex
+from mlx._learn.validation.holdout import holdout
+from mlx._learn.validation.out_of_sample import InnerFolds, classifier_scores
 from mlx.classifiers import BRkNN
 from mlx.errors import MlxError
-from mlx.kernels import ridge
-from mlx.neighbors.index import NeighborIndex
-from mlx.validation.holdout import holdout
-from mlx.validation.out_of_sample import InnerFolds, classifier_scores
 
 QUICK = settings(max_examples=20, deadline=None, derandomize=True)
 

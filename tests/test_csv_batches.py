@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlx.runtime.csv_batches import write_batches
-from mlx.runtime.files import csv_text
+from mlx._runtime.csv_batches import write_batches
+from mlx._runtime.files import csv_text
 
 # The last digit of a number that lies on a half may round either way.
 numbers = st.floats(-11, 11).map(lambda n: round(n, 9)) | st.sampled_from(

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlx.errors import MlxError
-from mlx.runtime.files import (
+from mlx._runtime.files import (
     all_or_none,
     check_outputs,
     csv_text,
@@ -17,6 +16,7 @@ from mlx.runtime.files import (
     write_csv,
     write_file,
 )
+from mlx.errors import MlxError
 
 
 @given(st.text("='+-@ \t\r\n\",a1é", max_size=6))

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from mlx.base.hierarchy import Hierarchy
+from mlx._learn.base.hierarchy import Hierarchy
 from mlx.errors import MlxError
 from mlx.metrics import evaluate
 

@@ -2,8 +2,8 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
+from mlx._runtime.notices import collecting
 from mlx.errors import MlxWarning
-from mlx.runtime.notices import collecting
 
 
 def test_each_thread_and_level_hears_its_own_warnings_and_nothing_stays_changed():

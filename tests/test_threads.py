@@ -3,7 +3,7 @@ from threading import Barrier
 import pytest
 from threadpoolctl import ThreadpoolController
 
-from mlx.runtime import threads
+from mlx._runtime import threads
 
 
 @pytest.mark.parametrize(("asked", "expected"), [("", 3), ("2", 2), ("1", 1)])

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from mlx._runtime.files import write_csv, write_file
 from mlx.errors import MlxWarning
-from mlx.report import canvas
-from mlx.runtime.files import write_csv, write_file
+from mlx.report.figures import canvas
 from mlx.symbolic import KDTM
 
 DISTRIBUTIONS = {

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.cleaning.opinions import read_opinions
 from mlx.cleaning.review import Review
-from mlx.cleaning.reviewed import as_first_read, open_sheet
 from mlx.cleaning.rounds import Judge
 from mlx.cleaning.scores import Scores, read_scores
+from mlx.cleaning.suspects.reviewed import as_first_read, open_sheet
 from mlx.datasets import Dataset
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.load import Source, input_files, open_source

@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mlx._runtime.file_kinds import is_config, is_model
 from mlx.classifiers import AutoClassifier
 from mlx.datasets import Dataset
 from mlx.datasets import load as load_dataset
@@ -18,10 +19,9 @@ from mlx.model import Model
 from mlx.model import load as load_model
 from mlx.model.estimate import estimate_quality
 from mlx.model.features import with_usual_text_features, with_vectors
-from mlx.runtime.file_kinds import is_config, is_model
 
 if TYPE_CHECKING:
-    from mlx.experiment.runner import Progress
+    from mlx.study.runner import Progress
 
 _FEWEST_ROWS = 4
 
@@ -105,7 +105,7 @@ def fit(
 def files_read_by_fit(source: Path, **options: Any) -> list[Path]:
     """All inputs of ``fit``, which no output may replace."""
     if is_config(source):
-        from mlx.experiment.plan import open_study
+        from mlx.study.plan import open_study
 
         return open_study(source).files()
     return [source] if is_model(source) else input_files(source, Options.of(**options))
@@ -143,8 +143,8 @@ def _fit_config(
     progress: "Progress | None",
     changes: dict[str, Any],
 ) -> Model:
-    from mlx.experiment.plan import open_study
-    from mlx.experiment.winner import contenders, fit_winner
+    from mlx.study.plan import open_study
+    from mlx.study.winner import contenders, fit_winner
 
     with options_as("key"):
         study = open_study(config)

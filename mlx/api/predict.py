@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from mlx._runtime import limits
+from mlx._runtime.file_kinds import is_config
+from mlx._runtime.progress import reporting_to
 from mlx.datasets.load import Source
 from mlx.datasets.new_rows import NewRows
 from mlx.datasets.options import FilePath, Names, as_names
@@ -16,14 +19,11 @@ from mlx.model import Model, load
 from mlx.model.prediction_table import Columns, answer_columns, headings_of_inputs
 from mlx.model.rows import as_source, conformed
 from mlx.model.unknown_words import UnknownWords
-from mlx.runtime import limits
-from mlx.runtime.file_kinds import is_config
-from mlx.runtime.progress import reporting_to
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mlx.experiment.runner import Progress
+    from mlx.study.runner import Progress
 
 ModelSource: TypeAlias = Model | FilePath
 
@@ -101,8 +101,8 @@ def winner_for(
     progress: "Progress",
 ) -> Model:
     """The winner of a study, which runs only once the new rows are seen to fit its data."""
-    from mlx.experiment.plan import open_study
-    from mlx.experiment.winner import contenders, fit_winner
+    from mlx.study.plan import open_study
+    from mlx.study.winner import contenders, fit_winner
 
     with options_as("key"):
         study = open_study(config)

@@ -8,19 +8,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from mlx.analysis.cautions import too_few_labels
-from mlx.analysis.significance import write_comparisons
-from mlx.analysis.wording import counted
-from mlx.base.parameters import COUNT, UNSET
+from mlx._learn.base.parameters import COUNT, UNSET
+from mlx._runtime.files import check_outputs, read_csv
 from mlx.errors import MlxError, listing, note, option, warn
-from mlx.experiment.plan import Study, open_study, select_jobs
-from mlx.experiment.runner import Progress, finish
-from mlx.experiment.summary import write_results
-from mlx.experiment.task import Job
+from mlx.report.analysis.cautions import too_few_labels
+from mlx.report.analysis.significance import write_comparisons
+from mlx.report.analysis.wording import counted
 from mlx.report.findings import findings
-from mlx.results.columns import COMBINATION
-from mlx.results.store import Store
-from mlx.runtime.files import check_outputs, read_csv
+from mlx.study.plan import Study, open_study, select_jobs
+from mlx.study.results.columns import COMBINATION
+from mlx.study.results.store import Store
+from mlx.study.runner import Progress, finish
+from mlx.study.summary import write_results
+from mlx.study.task import Job
 
 FilePath = str | PathLike[str]
 EXPORT_FORMS = ("folds", "predictions", "arff", "mat")
@@ -65,7 +65,7 @@ class StudyResult:
         self, out: FilePath, forms: Sequence[str] = EXPORT_FORMS, trust_code: bool = False
     ) -> list[Path]:
         """Write the folds and predictions for other programs, and return the paths."""
-        from mlx.experiment.exchange.export import export_study
+        from mlx.study.exchange.export import export_study
 
         wanted = {forms} if isinstance(forms, str) else set(forms)
         if not wanted <= set(EXPORT_FORMS):

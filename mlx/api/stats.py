@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from mlx._runtime.files import check_outputs, csv_text, write_file
 from mlx.datasets import Dataset, describe
 from mlx.datasets.columns.label_texts import with_label_texts
 from mlx.datasets.concerns.settling import Issue, Outcome, examine
@@ -12,7 +13,6 @@ from mlx.datasets.concerns.table import Depth
 from mlx.datasets.load import Source, input_files, read_subject
 from mlx.datasets.options import FilePath, Options
 from mlx.errors import MlxError, listing, note, option, warn
-from mlx.runtime.files import check_outputs, csv_text, write_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -139,8 +139,8 @@ def _records(data: Dataset, issues: list[Issue], by: str | None) -> list[Record]
         ]
     if by == "concern":
         return _issue_records(data, issues)
-    from mlx.preprocessing.matrix import FeatureMatrix
-    from mlx.preprocessing.smoothing import mse_bandwidth
+    from mlx._learn.preprocessing.matrix import FeatureMatrix
+    from mlx._learn.preprocessing.smoothing import mse_bandwidth
 
     table = FeatureMatrix(data.X, data.nominal)
     bandwidths = mse_bandwidth(table).tolist() if table.nominal.any() else []

@@ -11,17 +11,17 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse, parts
-from mlx.base.estimator import configured
-from mlx.base.parameters import SCALE, SEED, one_of
-from mlx.base.rows import Rows
-from mlx.base.scores import label_scores
-from mlx.base.unknown import with_nan
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse, parts
+from mlx._learn.base.estimator import configured
+from mlx._learn.base.parameters import SCALE, SEED, one_of
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.scores import label_scores
+from mlx._learn.base.unknown import with_nan
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.space import Coding, fit_space
+from mlx._runtime import limits
 from mlx.classifiers.base import LabelClassifier
 from mlx.errors import MlxError, warn
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.space import Coding, fit_space
-from mlx.runtime import limits
 
 FEATURES = one_of("auto", "one-hot", "raw")
 UNKNOWN_AS = one_of("guess", "zero", "nan")

@@ -7,13 +7,13 @@ import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from mlx.base.arrays import Array, dense
-from mlx.base.many_labels import fits_dense, too_many_labels
-from mlx.base.rows import Rows, given_rows
-from mlx.preprocessing.estimator import FeatureEstimator
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.threads import one_blas_thread
-from mlx.validation.evidence.guesses import guessed_labels
+from mlx._learn.base.arrays import Array, dense
+from mlx._learn.base.many_labels import fits_dense, too_many_labels
+from mlx._learn.base.rows import Rows, given_rows
+from mlx._learn.preprocessing.estimator import FeatureEstimator
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.evidence.guesses import guessed_labels
+from mlx._runtime.threads import one_blas_thread
 
 
 class LabelClassifier(ClassifierMixin, FeatureEstimator):

@@ -5,16 +5,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT, POSITIVE, POSITIVE_SHARE, SCALE, SEED, UNSET, one_of
-from mlx.base.rows import Rows
-from mlx.base.scores import label_scores
-from mlx.base.targets import label_sets
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import COUNT, POSITIVE, POSITIVE_SHARE, SCALE, SEED, UNSET, one_of
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.scores import label_scores
+from mlx._learn.base.targets import label_sets
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._runtime.memory import total_memory
 from mlx.classifiers.adapter import OneHotClassifier
 from mlx.classifiers.base import ProbabilityClassifier
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.memory import total_memory
 
 
 @dataclass(eq=False, repr=False)

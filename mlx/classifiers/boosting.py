@@ -3,8 +3,8 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
-from mlx.base.parameters import COUNT, POSITIVE, SCALE, SEED, at_least
-from mlx.base.rows import Rows
+from mlx._learn.base.parameters import COUNT, POSITIVE, SCALE, SEED, at_least
+from mlx._learn.base.rows import Rows
 from mlx.classifiers.adapter import OneHotClassifier
 from mlx.classifiers.base import ProbabilityClassifier
 

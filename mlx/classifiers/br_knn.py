@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import COUNT
+from mlx._learn.base.rows import Rows
+from mlx._learn.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
+from mlx._learn.preprocessing.matrix import FeatureMatrix
 from mlx.classifiers.base import ProbabilityClassifier
-from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
-from mlx.preprocessing.matrix import FeatureMatrix
 
 
 @dataclass(eq=False, repr=False)

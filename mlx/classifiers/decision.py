@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import logit
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import Rule
-from mlx.base.targets import distinct_sets
-from mlx.runtime.threads import row_blocks
-from mlx.validation.cuts import LabelCuts, best_f1
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import Rule
+from mlx._learn.base.targets import distinct_sets
+from mlx._learn.validation.cuts import LabelCuts, best_f1
+from mlx._runtime.threads import row_blocks
 
 METRIC_NAME = Rule("the name of a metric", lambda value: isinstance(value, str))
 _MAX_SETS = 1000
@@ -76,7 +76,7 @@ class BestExpectedSet:
         return values
 
     def _with_known_sets(self, independent: Array, chances: Array, order: Array) -> Array:
-        from mlx.solvers.proportional_fitting import fit_proportions
+        from mlx._learn.solvers.proportional_fitting import fit_proportions
 
         most = max(int(self._sizes.max()), independent.argmax(axis=1).max())
         shares = fit_proportions(self._sets, self._counts, chances)

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import clone
 
-from mlx.base.arrays import count_rows, dense
-from mlx.base.delegation import DelegatingClassifier
-from mlx.base.estimator import configured
-from mlx.base.rows import Rows, fit_on, given_rows, offering, takes_rows
+from mlx._learn.base.arrays import count_rows, dense
+from mlx._learn.base.delegation import DelegatingClassifier
+from mlx._learn.base.estimator import configured
+from mlx._learn.base.rows import Rows, fit_on, given_rows, offering, takes_rows
+from mlx._learn.validation.reuse import reused
 from mlx.errors import MlxError
-from mlx.validation.reuse import reused
 
 UNTUNABLE = (
     "{} cannot be tuned, since it would be judged on the labels that it has made itself. List the "

@@ -6,16 +6,16 @@ from typing import ClassVar
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, dense
-from mlx.base.parameters import COUNT, NON_NEGATIVE, number, one_of
-from mlx.base.rows import Rows
-from mlx.base.targets import distinct_sets
+from mlx._learn.base.arrays import Array, dense
+from mlx._learn.base.parameters import COUNT, NON_NEGATIVE, number, one_of
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import distinct_sets
+from mlx._learn.neighbors.index import Neighbors
+from mlx._learn.neighbors.neighborhood import Neighborhood, NeighborSettings
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.out_of_sample import InnerFolds, neighbors_out_of_sample
 from mlx.classifiers.base import ProbabilityClassifier
 from mlx.metrics.table import TABLE, Predictions
-from mlx.neighbors.index import Neighbors
-from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.validation.out_of_sample import InnerFolds, neighbors_out_of_sample
 
 DEFAULT_ALPHA = 0.95
 _DENSE_LABELS = 64

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._learn.kernels.kernel import Kernel, KernelSettings
+from mlx._learn.preprocessing.matrix import FeatureMatrix
 from mlx.classifiers.base import LabelClassifier
-from mlx.kernels.kernel import Kernel, KernelSettings
-from mlx.preprocessing.matrix import FeatureMatrix
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT, POSITIVE
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import COUNT, POSITIVE
+from mlx._learn.base.rows import Rows
+from mlx._learn.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._runtime.threads import row_blocks
 from mlx.classifiers.base import ProbabilityClassifier
-from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.threads import row_blocks
 
 
 def _tally(labels: Array, votes: Array, k: int) -> Array:

@@ -10,12 +10,12 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
-from mlx.base.arrays import Array, Matrix, dense
-from mlx.base.parameters import POSITIVE, SCALE
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array, Matrix, dense
+from mlx._learn.base.parameters import POSITIVE, SCALE
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.scaling import Scaler
 from mlx.classifiers.base import ProbabilityClassifier
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.scaling import Scaler
 
 # Log odds at which a probability rounds to 1.
 _CERTAIN = 40

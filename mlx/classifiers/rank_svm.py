@@ -5,14 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT, SEED, number
-from mlx.base.rows import Rows
-from mlx.base.targets import Targets
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import COUNT, SEED, number
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import Targets
+from mlx._learn.kernels.kernel import Kernel, KernelSettings
+from mlx._runtime.memory import cluster_limit, memory_budget, worker_count
 from mlx.classifiers.kernel_classifier import KernelClassifier, Machines
 from mlx.errors import MlxError, warn
-from mlx.kernels.kernel import Kernel, KernelSettings
-from mlx.runtime.memory import cluster_limit, memory_budget, worker_count
 
 
 def best_thresholds(scores: Array, labels: Array) -> Array:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.runtime.compiled import compiled
-from mlx.runtime.progress import report_progress
+from mlx._learn.base.arrays import Array
+from mlx._runtime.compiled import compiled
+from mlx._runtime.progress import report_progress
 
 _PASSES_A_CHECK = 3
 _SWEEPS_A_ROW = 3

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from sklearn.linear_model import LogisticRegression
 
-from mlx.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
 
 # From version 1.10 on, alpha = 1 / C takes the place of C.
 _HAS_ALPHA = "alpha" in inspect.signature(LogisticRegression).parameters

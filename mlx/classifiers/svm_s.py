@@ -5,15 +5,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import SHARE, one_of
-from mlx.base.rows import Rows
-from mlx.base.targets import Targets
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import SHARE, one_of
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import Targets
+from mlx._learn.kernels.kernel import Kernel, KernelSettings
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.solvers.svm_machines import one_a_label, one_a_pair
+from mlx._runtime.threads import row_blocks
 from mlx.classifiers.kernel_classifier import KernelClassifier, Machines
-from mlx.kernels.kernel import Kernel, KernelSettings
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.threads import row_blocks
-from mlx.solvers.svm_machines import one_a_label, one_a_pair
 from mlx.symbolic.bandwidth import choose_bandwidth
 from mlx.symbolic.kdtm import warn_of_undeclared_codes
 from mlx.symbolic.learned import LearnedEmbedding

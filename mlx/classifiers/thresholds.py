@@ -6,15 +6,12 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import clone
 
-from mlx.base.abilities import abilities_of
-from mlx.base.arrays import Array, Matrix, dense
-from mlx.base.delegation import DelegatingClassifier
-from mlx.base.parameters import SEED, Rule, at_least, number, one_of
-from mlx.base.rows import Rows, fit_on, given_rows
-from mlx.errors import MlxError, warn
-from mlx.metrics.intervals import wilson
-from mlx.metrics.table import TABLE, Metric, Predictions
-from mlx.validation.cuts import (
+from mlx._learn.base.abilities import abilities_of
+from mlx._learn.base.arrays import Array, Matrix, dense
+from mlx._learn.base.delegation import DelegatingClassifier
+from mlx._learn.base.parameters import SEED, Rule, at_least, number, one_of
+from mlx._learn.base.rows import Rows, fit_on, given_rows
+from mlx._learn.validation.cuts import (
     LEARNED_RULES,
     LabelCuts,
     as_rule,
@@ -23,8 +20,11 @@ from mlx.validation.cuts import (
     is_learned,
     wanted_precision,
 )
-from mlx.validation.out_of_sample import InnerFolds, classifier_scores
-from mlx.validation.reuse import reused
+from mlx._learn.validation.out_of_sample import InnerFolds, classifier_scores
+from mlx._learn.validation.reuse import reused
+from mlx.errors import MlxError, warn
+from mlx.metrics.intervals import wilson
+from mlx.metrics.table import TABLE, Metric, Predictions
 
 _CUT_FOLDS = 5
 THRESHOLD = (

@@ -10,13 +10,13 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse, parts, unit_rows
-from mlx.base.many_labels import as_sparse
-from mlx.base.parameters import UNSET, Rule
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse, parts, unit_rows
+from mlx._learn.base.many_labels import as_sparse
+from mlx._learn.base.parameters import UNSET, Rule
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.scaling import Scaler
+from mlx._learn.preprocessing.space import Space
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.scaling import Scaler
-from mlx.preprocessing.space import Space
 
 # A table with this many columns, of which at most this share is filled, is a bag of terms.
 _BAG_COLUMNS, _BAG_DENSITY = 100, 0.2

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from mlx.base.rows import Rows
-from mlx.config.methods import build_editor
+from mlx._learn.base.rows import Rows
 from mlx.datasets import Dataset
 from mlx.datasets.annotators.agreement import by_annotator, trust_in_quality
 from mlx.errors import MlxError, note, option
 from mlx.model.features import features_of, with_usual_text_features
+from mlx.model.parameters import build_editor
 
 
 def annotator_records(data: Dataset) -> list[dict[str, Any]]:

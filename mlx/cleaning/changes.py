@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, Matrix, is_sparse
-from mlx.base.many_labels import as_sparse
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.many_labels import as_sparse
 from mlx.datasets import Dataset
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.cleaning.changes import Changes
 from mlx.cleaning.sample import Drawn, Sample
 from mlx.datasets.label_lists import LabelSet, as_matrix

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlx.base.arrays import Array, is_sparse
-from mlx.base.many_labels import too_many_labels
+from mlx._learn.base.arrays import Array, is_sparse
+from mlx._learn.base.many_labels import too_many_labels
 from mlx.cleaning.changes import has_any
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.columns.label_columns import label_states

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from mlx._runtime.files import check_outputs, csv_text
 from mlx.cleaning.changes import Changes
-from mlx.cleaning.item_table import check_item_format, items_file
-from mlx.cleaning.page import page_text
-from mlx.cleaning.rewrite import check_format, label_file, rewritten
-from mlx.cleaning.suspects import NEEDED_COLUMNS, PAGE_SUFFIXES, Cells, SuspectsSheet
+from mlx.cleaning.cleaned.item_table import check_item_format, items_file
+from mlx.cleaning.cleaned.rewrite import check_format, label_file, rewritten
+from mlx.cleaning.suspects.page import page_text
+from mlx.cleaning.suspects.sheet import NEEDED_COLUMNS, PAGE_SUFFIXES, Cells, SuspectsSheet
 from mlx.datasets.annotators.items import has_several_answers
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.formats.table import FRAME
 from mlx.errors import MlxError
-from mlx.runtime.files import check_outputs, csv_text
 
 
 def check_paths(

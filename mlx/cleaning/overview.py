@@ -10,7 +10,7 @@ from mlx.cleaning.decisions import Decisions
 from mlx.cleaning.progress import ErrorsLeft, errors_left, forecast, round_counts
 from mlx.cleaning.rounds import Findings
 from mlx.cleaning.sample import CONFIDENCE
-from mlx.cleaning.suspects import SuspectsSheet, excerpt
+from mlx.cleaning.suspects.sheet import SuspectsSheet, excerpt
 from mlx.datasets.formats.table import FRAME
 from mlx.editing.verdict import Verdict
 from mlx.errors import option

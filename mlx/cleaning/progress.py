@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.many_labels import as_sparse
+from mlx._learn.base.many_labels import as_sparse
 from mlx.cleaning.changes import has_any
 from mlx.cleaning.decisions import Decisions
 from mlx.cleaning.rounds import Findings, suspects_of

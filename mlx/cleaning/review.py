@@ -5,26 +5,26 @@ from pathlib import Path
 
 import pandas as pd
 
+from mlx._runtime.files import all_or_none, write_file
 from mlx.cleaning import outputs
 from mlx.cleaning.changes import Changes
-from mlx.cleaning.checks import CheckCells
+from mlx.cleaning.cleaned.frames import edited_frame, file_frame
+from mlx.cleaning.cleaned.item_table import cleaned_items
+from mlx.cleaning.cleaned.rewrite import edited_cells
 from mlx.cleaning.decisions import Decisions
-from mlx.cleaning.frames import edited_frame, file_frame
-from mlx.cleaning.item_table import cleaned_items
 from mlx.cleaning.overview import RoundOverview, overview_of
 from mlx.cleaning.progress import errors_left, forecast, round_counts
-from mlx.cleaning.reviewed import open_sheet, with_decisions
-from mlx.cleaning.rewrite import edited_cells
 from mlx.cleaning.rounds import Findings, Judge
 from mlx.cleaning.sample import Sample
-from mlx.cleaning.suspects import NEEDED_COLUMNS, SuspectsSheet, change_log
+from mlx.cleaning.suspects.checks import CheckCells
+from mlx.cleaning.suspects.reviewed import open_sheet, with_decisions
+from mlx.cleaning.suspects.sheet import NEEDED_COLUMNS, SuspectsSheet, change_log
 from mlx.datasets.annotators.items import has_several_answers
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.load import Source
 from mlx.datasets.options import FilePath
 from mlx.datasets.side_tables import SideTable
 from mlx.errors import MlxError, option
-from mlx.runtime.files import all_or_none, write_file
 
 _PROGRESS_TYPES = {
     **dict.fromkeys(("round", "drawn", "drawn_wrong", "suspects", "suspects_wrong"), "int64"),

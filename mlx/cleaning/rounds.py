@@ -8,17 +8,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, Matrix
-from mlx.base.many_labels import as_sparse
-from mlx.base.rows import Rows
-from mlx.base.unknown import with_nan
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.base.many_labels import as_sparse
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.unknown import with_nan
 from mlx.cleaning.changes import Changes, has_any
 from mlx.cleaning.decisions import Decisions
-from mlx.config.methods import build_editor, signature
 from mlx.datasets import Dataset
 from mlx.editing.base import Editor
 from mlx.editing.verdict import Verdict
 from mlx.model.features import features_of, with_usual_text_features
+from mlx.model.parameters import build_editor, signature
 
 
 class Findings(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 
 CONFIDENCE = 0.95
 # For each checked row. Beyond this, a person may have marked only the wrong ones.

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mlx.base.arrays import Array, dense, is_sparse
-from mlx.base.many_labels import too_many_labels
+from mlx._learn.base.arrays import Array, dense, is_sparse
+from mlx._learn.base.many_labels import too_many_labels
 from mlx.datasets import Dataset
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.formats.registry import read_table

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 import click
 from rich.text import Text
 
-from mlx.analysis.published import rank_among_published
-from mlx.analysis.study import Analysis
-from mlx.analysis.wording import counted
 from mlx.cli.terminal import notice, plain, print_table
+from mlx.report.analysis.published import rank_among_published
+from mlx.report.analysis.study import Analysis
+from mlx.report.analysis.wording import counted
 from mlx.report.findings import findings
-from mlx.report.main_table import main_table
-from mlx.report.published_tables import ranks
-from mlx.report.score_tables import standings
-from mlx.report.table import (
+from mlx.report.tables.main_table import main_table
+from mlx.report.tables.published_tables import ranks
+from mlx.report.tables.score_tables import standings
+from mlx.report.tables.table import (
     BETTER,
     CONTROL_LOSES,
     CONTROL_WINS,
@@ -24,7 +24,7 @@ from mlx.report.table import (
     Cell,
     ReportTable,
 )
-from mlx.results.manifest import FailedJob
+from mlx.study.results.manifest import FailedJob
 
 _WIDTH = 80
 _ROOM_FOR_NAMES = 36

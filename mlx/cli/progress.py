@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
+from mlx._runtime.progress import reporting_to
 from mlx.cli.terminal import console, plain
-from mlx.runtime.progress import reporting_to
 
 _PLAIN_EVERY_SECONDS = 15
 

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 
 import click
 
-from mlx.analysis.wording import counted
 from mlx.cli.progress import counting, working
 from mlx.cli.terminal import plain, print_table
-from mlx.experiment.plan import Study
-from mlx.experiment.runner import Progress
-from mlx.experiment.task import Job
-from mlx.results.store import Store
+from mlx.report.analysis.wording import counted
+from mlx.study.plan import Study
+from mlx.study.results.store import Store
+from mlx.study.runner import Progress
+from mlx.study.task import Job
 
 
 class TerminalProgress(Progress):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from mlx.runtime.files import csv_text
+from mlx._runtime.files import csv_text
 
 if TYPE_CHECKING:
     from rich.console import Console

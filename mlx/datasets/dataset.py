@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense
-from mlx.base.folds import Splitter
-from mlx.base.hierarchy import Hierarchy, Parents
+from mlx._learn.base.arrays import Array, Matrix, dense
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.hierarchy import Hierarchy, Parents
+from mlx._runtime.fingerprint import fingerprint
 from mlx.datasets.notation import Notation
 from mlx.errors import MlxError, listing, option, warn
-from mlx.runtime.fingerprint import fingerprint
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mlx.base.votes import Votes
+    from mlx._learn.base.votes import Votes
 
 
 @dataclass(frozen=True)

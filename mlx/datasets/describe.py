@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, is_sparse
-from mlx.base.targets import label_sets
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.targets import label_sets
 from mlx.datasets.annotators.agreement import alpha
 from mlx.datasets.dataset import Dataset, Feature
 from mlx.datasets.formats.matrices import dense_column

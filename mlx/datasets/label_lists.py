@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mlx.base.arrays import Matrix
-from mlx.base.many_labels import as_sparse
+from mlx._learn.base.arrays import Matrix
+from mlx._learn.base.many_labels import as_sparse
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.words import plain_number, quoted
 from mlx.datasets.tags.syntax import SEPARATORS, listed

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import is_sparse
+from mlx._learn.base.arrays import is_sparse
+from mlx._runtime.progress import report_progress
 from mlx.datasets.annotators.read import assemble_answers
 from mlx.datasets.columns.assemble import assemble
 from mlx.datasets.concerns.finding import Subject
@@ -23,7 +24,6 @@ from mlx.datasets.schema.novelties import Novelties
 from mlx.datasets.schema.rows import as_features_of
 from mlx.datasets.schema.schema import FileSoFar, Schema
 from mlx.errors import MlxError, listing, option, suggestion
-from mlx.runtime.progress import report_progress
 
 
 def _options(like: Dataset, keywords: dict[str, Any]) -> Options:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from mlx.base.hierarchy import Parents
+from mlx._learn.base.hierarchy import Parents
 from mlx.datasets.formats.form import FileForm
 
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._runtime.files import unguard_cell
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import FilePath, Options
 from mlx.errors import MlxError, listing, suggestion
-from mlx.runtime.files import unguard_cell
 
 if TYPE_CHECKING:
     import pandas as pd

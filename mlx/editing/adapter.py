@@ -7,17 +7,17 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array, Matrix, dense, is_sparse, take_rows
-from mlx.base.parameters import SCALE, SEED
-from mlx.base.rows import Rows
-from mlx.base.targets import Targets
-from mlx.base.unknown import split_unknown, with_nan
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse, take_rows
+from mlx._learn.base.parameters import SCALE, SEED
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import Targets
+from mlx._learn.base.unknown import split_unknown, with_nan
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.space import Coding, fit_space
 from mlx.classifiers.adapter import FEATURES, UNKNOWN_AS, acceptable, coding_for, seeded_clone
 from mlx.editing.base import Editor
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.space import Coding, fit_space
 
 
 def _numbers(features: Any) -> Matrix:

@@ -7,20 +7,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import Tags
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array, Matrix, take_rows
-from mlx.base.many_labels import fits_dense, too_many_labels
-from mlx.base.parameters import one_of
-from mlx.base.rows import Rows, given_rows
-from mlx.base.targets import Targets
-from mlx.base.unknown import with_nan
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array, Matrix, take_rows
+from mlx._learn.base.many_labels import fits_dense, too_many_labels
+from mlx._learn.base.parameters import one_of
+from mlx._learn.base.rows import Rows, given_rows
+from mlx._learn.base.targets import Targets
+from mlx._learn.base.unknown import with_nan
+from mlx._learn.preprocessing.estimator import FeatureEstimator
+from mlx._learn.validation.evidence.guesses import guessed_labels
+from mlx._learn.validation.evidence.similar import with_unknown_words
+from mlx._runtime.threads import one_blas_thread
 from mlx.editing.cells import only
 from mlx.editing.verdict import Verdict
 from mlx.errors import MlxError
-from mlx.preprocessing.estimator import FeatureEstimator
-from mlx.runtime.threads import one_blas_thread
-from mlx.validation.evidence.guesses import guessed_labels
-from mlx.validation.evidence.similar import with_unknown_words
 
 # What an editor works for: the classifier that learns from the rows, or right labels in a file.
 AIM = one_of("classifier", "labels")

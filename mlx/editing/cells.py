@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, is_sparse
-from mlx.base.many_labels import best_labels, from_listed
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.many_labels import best_labels, from_listed
 
 
 def has_any(cells: Matrix) -> Array:

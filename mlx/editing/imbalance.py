@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 
 
 def imbalance_ratios(counts: Array) -> Array:

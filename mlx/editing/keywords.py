@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, dense
-from mlx.base.rows import Rows
-from mlx.base.targets import Targets
+from mlx._learn.base.arrays import Array, dense
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import Targets
 from mlx.errors import MlxError
 
 

@@ -6,20 +6,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import BOOLEAN, COUNT, POSITIVE_SHARE, SHARE, UNSET, one_of
-from mlx.base.rows import Rows
-from mlx.base.targets import label_sets, top_label
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import BOOLEAN, COUNT, POSITIVE_SHARE, SHARE, UNSET, one_of
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import label_sets, top_label
+from mlx._learn.neighbors.index import Neighbors
+from mlx._learn.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
+from mlx._learn.validation.evidence.cells import likeliest
+from mlx._learn.validation.evidence.similar import similar_rows
+from mlx._runtime.progress import report_progress
 from mlx.classifiers.evidential_knn import DEFAULT_ALPHA, FocalSets, scale_gamma
 from mlx.classifiers.ml_knn import look_up, posterior_table
 from mlx.editing.adapter import row_contents
 from mlx.editing.base import Editor, rows_in, within_allowance
 from mlx.editing.verdict import Verdict
-from mlx.neighbors.index import Neighbors
-from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
-from mlx.runtime.progress import report_progress
-from mlx.validation.evidence.cells import likeliest
-from mlx.validation.evidence.similar import similar_rows
 
 _DEFAULT_REMOVE = 0.1
 _PROTECTED_ROWS = 10

@@ -3,13 +3,13 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
-from mlx.base.parameters import COUNT, SHARE
-from mlx.base.rows import Rows
+from mlx._learn.base.parameters import COUNT, SHARE
+from mlx._learn.base.rows import Rows
+from mlx._learn.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
+from mlx._learn.validation.evidence.similar import similar_rows
 from mlx.editing.base import Editor
 from mlx.editing.imbalance import minority_labels, set_differences
 from mlx.editing.verdict import Verdict
-from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
-from mlx.validation.evidence.similar import similar_rows
 
 
 @dataclass(eq=False, repr=False)

@@ -3,14 +3,14 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import BOOLEAN, SHARE, one_of
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import BOOLEAN, SHARE, one_of
+from mlx._learn.base.rows import Rows
+from mlx._learn.neighbors.neighborhood import Neighborhood, NeighborSettings
+from mlx._learn.validation.evidence.similar import similar_rows
 from mlx.editing.base import Editor
 from mlx.editing.imbalance import majority_labels, mean_ratio, scumble, set_differences
 from mlx.editing.verdict import Verdict
-from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings
-from mlx.validation.evidence.similar import similar_rows
 
 # The author's thresholds, each for the data whose 1 / sqrt(mean imbalance ratio) is above a bound.
 _THRESHOLD_ABOVE = {0.5: 0.5, 0.3: 0.3, 0.0: 0.15}

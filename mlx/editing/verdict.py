@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix
+from mlx._learn.base.arrays import Array, Matrix
 from mlx.editing.cells import by_row, has_any, highest_cells
 
 # A row that is wrong with no more than this probability looks right.

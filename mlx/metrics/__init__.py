@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse, parts
-from mlx.base.hierarchy import Hierarchy, Parents
-from mlx.base.many_labels import as_sparse
-from mlx.base.unknown import split_unknown
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse, parts
+from mlx._learn.base.hierarchy import Hierarchy, Parents
+from mlx._learn.base.many_labels import as_sparse
+from mlx._learn.base.unknown import split_unknown
+from mlx._runtime import limits
 from mlx.errors import MlxError, listing
 from mlx.metrics.table import CONVENTIONS, TABLE, Predictions
 from mlx.metrics.top import inverse_propensities
-from mlx.runtime import limits
 
 __all__ = ["CONVENTIONS", "METRICS", "evaluate"]
 

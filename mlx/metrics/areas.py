@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.metrics.predictions import Predictions
 from mlx.metrics.ranks import rank_true_cells
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.metrics.predictions import Predictions
 from mlx.metrics.table import TABLE
 

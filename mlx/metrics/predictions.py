@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.hierarchy import Hierarchy
-from mlx.base.many_labels import as_sparse, best_labels, cells_at
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.hierarchy import Hierarchy
+from mlx._learn.base.many_labels import as_sparse, best_labels, cells_at
 from mlx.metrics.ranks import Ranks, rank_true_cells
 
 # Whose treatment of the edge cases to follow. docs/reference/metrics.md lists the differences.

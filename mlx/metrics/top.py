@@ -8,8 +8,8 @@ ranking and other missing label applications. KDD.
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix
-from mlx.base.many_labels import NO_LABEL, as_sparse, best_labels
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.base.many_labels import NO_LABEL, as_sparse, best_labels
 from mlx.metrics.predictions import Predictions
 
 # Jain et al.'s constants for data that has none of its own.

@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.format import read_array
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._runtime import limits
+from mlx._runtime.file_kinds import MODEL_SIGNATURE
+from mlx._runtime.files import write_file
 from mlx.errors import MlxError
-from mlx.runtime import limits
-from mlx.runtime.file_kinds import MODEL_SIGNATURE
-from mlx.runtime.files import write_file
 
 FORMAT_VERSION = 3
 _HEAD = re.compile(MODEL_SIGNATURE + rb"(\d{1,9})\n(?:([0-9a-f]{64})\n)?")

@@ -16,8 +16,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 
-from mlx.base.arrays import Array
-from mlx.base.estimator import Estimator
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.estimator import Estimator
 from mlx.model.recipe import changed_params
 from mlx.model.stored import class_once_called, stored_class, stored_fields, stored_name
 

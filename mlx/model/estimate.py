@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import clone
 
-from mlx.base.arrays import Array
-from mlx.base.folds import generator
-from mlx.base.many_labels import stacked
-from mlx.base.targets import label_sets
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.folds import generator
+from mlx._learn.base.many_labels import stacked
+from mlx._learn.base.targets import label_sets
+from mlx._learn.validation.out_of_sample import InnerFolds, out_of_sample
 from mlx.datasets import Dataset
 from mlx.errors import MlxWarning
 from mlx.metrics.intervals import each_label
 from mlx.metrics.table import TABLE, Predictions
 from mlx.model.evaluation import against_truth
 from mlx.model.model import Model
-from mlx.validation.out_of_sample import InnerFolds, out_of_sample
 
 if TYPE_CHECKING:
     import pandas as pd

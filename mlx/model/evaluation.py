@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Matrix, is_sparse, parts
+from mlx._learn.base.arrays import Matrix, is_sparse, parts
 from mlx.datasets import Dataset
 from mlx.errors import MlxError, note, option
 from mlx.metrics.predictions import Predictions

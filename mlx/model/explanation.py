@@ -9,12 +9,12 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.delegation import DelegatingClassifier
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.delegation import DelegatingClassifier
+from mlx._learn.preprocessing.text import TextInWords
+from mlx._runtime.progress import report_progress
 from mlx.classifiers.naive_bayes import NaiveBayes
 from mlx.datasets import Dataset
-from mlx.preprocessing.text import TextInWords
-from mlx.runtime.progress import report_progress
 
 Score: TypeAlias = Callable[[Dataset], Matrix]
 

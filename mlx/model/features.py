@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, Matrix, dense
-from mlx.base.many_labels import are_many
-from mlx.datasets import Dataset, Feature
-from mlx.datasets.catalog.download import cache_folder
-from mlx.errors import MlxError, note, option
-from mlx.model.privacy import without_contacts
-from mlx.model.stored import NeedsRows
-from mlx.preprocessing.scaling import Scaler
-from mlx.preprocessing.sentences import encode
-from mlx.preprocessing.text import (
+from mlx._learn.base.arrays import Array, Matrix, dense
+from mlx._learn.base.many_labels import are_many
+from mlx._learn.preprocessing.scaling import Scaler
+from mlx._learn.preprocessing.sentences import encode
+from mlx._learn.preprocessing.text import (
     SHARING_TEXTS,
     TermWeights,
     share_without_words,
     split_words,
     tokens_of,
 )
+from mlx.datasets import Dataset, Feature
+from mlx.datasets.catalog.download import cache_folder
+from mlx.errors import MlxError, note, option
+from mlx.model.privacy import without_contacts
+from mlx.model.stored import NeedsRows
 
 if TYPE_CHECKING:
     from mlx.classifiers.label_tree.label_text import LabelMatcher

@@ -16,8 +16,10 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import InconsistentVersionWarning
 
-from mlx.base.arrays import Array
-from mlx.base.folds import Splitter
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.folds import Splitter
+from mlx._runtime.sources import Source, import_from, sources_of
+from mlx._runtime.versions import LIBRARIES, installed_versions
 from mlx.classifiers.thresholds import Thresholded
 from mlx.datasets import Dataset, Feature
 from mlx.datasets.notation import Notation
@@ -28,8 +30,6 @@ from mlx.model.features import TextFeatures
 from mlx.model.overlap import RowFilter
 from mlx.model.recipe import built, recipe_of
 from mlx.model.stored import NeedsRows
-from mlx.runtime.sources import Source, import_from, sources_of
-from mlx.runtime.versions import LIBRARIES, installed_versions
 
 # All that a file has of its ``Dataset``, beside the features' names, its notation, text and folds.
 _DATA_FIELDS = (

@@ -13,13 +13,19 @@ from sklearn.base import clone
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from mlx.base.abilities import abilities_of
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.delegation import DelegatingClassifier
-from mlx.base.estimator import Estimator, configured, our_estimators
-from mlx.base.parameters import BOOLEAN, SCALE, UNSET
-from mlx.base.rows import Rows
-from mlx.base.scores import with_all_classes
+from mlx._learn.base.abilities import abilities_of
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.delegation import DelegatingClassifier
+from mlx._learn.base.estimator import Estimator, configured, our_estimators
+from mlx._learn.base.parameters import BOOLEAN, SCALE, UNSET
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.scores import with_all_classes
+from mlx._learn.preprocessing.estimator import naming_features
+from mlx._learn.validation.cuts import as_rule
+from mlx._learn.validation.out_of_sample import InnerFolds
+from mlx._learn.validation.search import choose, settings_of
+from mlx._runtime.cache import is_caching, shared, sharing
+from mlx._runtime.fingerprint import fingerprint
 from mlx.classifiers.adapter import ScikitClassifier
 from mlx.classifiers.edited import UNTUNABLE, EditedClassifier, edit
 from mlx.classifiers.thresholds import Thresholded, as_metric
@@ -38,12 +44,6 @@ from mlx.model.privacy import without_private_categories
 from mlx.model.recipe import grid_of_one
 from mlx.model.rows import as_dataset, conformed
 from mlx.model.stored import NeedsRows, check_needs_no_rows
-from mlx.preprocessing.estimator import naming_features
-from mlx.runtime.cache import is_caching, shared, sharing
-from mlx.runtime.fingerprint import fingerprint
-from mlx.validation.cuts import as_rule
-from mlx.validation.out_of_sample import InnerFolds
-from mlx.validation.search import choose, settings_of
 
 if TYPE_CHECKING:
     from mlx.model.estimate import Estimate

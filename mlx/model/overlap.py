@@ -6,8 +6,8 @@ import math
 import numpy as np
 from scipy.special import bdtrc
 
-from mlx.base.arrays import Array, is_sparse
-from mlx.base.digests import as_numbers, row_digests, scrambled
+from mlx._learn.base.arrays import Array, is_sparse
+from mlx._learn.base.digests import as_numbers, row_digests, scrambled
 from mlx.datasets import Dataset
 from mlx.model.privacy import named_codes
 

@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, is_sparse
-from mlx.base.many_labels import NO_LABEL, as_sparse, best_labels
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.many_labels import NO_LABEL, as_sparse, best_labels
 from mlx.datasets import Dataset
 from mlx.model.explanation import confidence
 from mlx.model.model import Model

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlx.base.arrays import Array, is_sparse
+from mlx._learn.base.arrays import Array, is_sparse
+from mlx._learn.preprocessing.text import SHARING_TEXTS
 from mlx.datasets import Dataset, Feature
 from mlx.datasets.describe import feature_columns
 from mlx.errors import listing, note, option
 from mlx.model.stored import NeedsRows
-from mlx.preprocessing.text import SHARING_TEXTS
 
 _FEW_CATEGORIES = 10
 _UNNAMED = "(rare category "

@@ -3,8 +3,8 @@
 import inspect
 from typing import Any
 
-from mlx.base.estimator import Estimator
-from mlx.base.parameters import takes_any_keyword
+from mlx._learn.base.estimator import Estimator
+from mlx._learn.base.parameters import takes_any_keyword
 from mlx.errors import warn
 
 _CLASS = "estimator class"

@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix
-from mlx.base.targets import Targets
-from mlx.base.unknown import split_unknown
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.base.targets import Targets
+from mlx._learn.base.unknown import split_unknown
+from mlx._learn.preprocessing.matrix import FeatureReader
 from mlx.datasets import Dataset, Feature
 from mlx.datasets.load import Source, load_features
 from mlx.datasets.new_rows import load_unlabelled
 from mlx.errors import MlxError, note
 from mlx.model.privacy import is_same_category
-from mlx.preprocessing.matrix import FeatureReader
 
 
 def _numbers(X: Any, nominal: Any) -> tuple[Any, Array]:

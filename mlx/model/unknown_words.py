@@ -4,9 +4,9 @@ import math
 import re
 from collections import Counter
 
+from mlx._learn.preprocessing.text import UNSPACED, split_words
 from mlx.datasets import Dataset
 from mlx.model.model import Model
-from mlx.preprocessing.text import UNSPACED, split_words
 
 _SAMPLED_TEXTS, _SAMPLED_CHARACTERS = 100, 2000  # of each batch, and of each text
 _FEWEST_WORDS = 20

@@ -4,14 +4,14 @@ import math
 from enum import StrEnum
 from typing import NamedTuple
 
-from mlx.analysis.comparison import MIN_DATASETS, Comparison, count_significant
-from mlx.analysis.published import match_published, reproduction
-from mlx.analysis.ranking import Ranking
-from mlx.analysis.study import Analysis
-from mlx.analysis.wording import capitalized, counted, joined, metric_name, number
 from mlx.metrics.table import TABLE
-from mlx.report.published_tables import unmatched_note
-from mlx.results.reading import NONE, Noise, Pipeline
+from mlx.report.analysis.comparison import MIN_DATASETS, Comparison, count_significant
+from mlx.report.analysis.published import match_published, reproduction
+from mlx.report.analysis.ranking import Ranking
+from mlx.report.analysis.study import Analysis
+from mlx.report.analysis.wording import capitalized, counted, joined, metric_name, number
+from mlx.report.tables.published_tables import unmatched_note
+from mlx.study.results.reading import NONE, Noise, Pipeline
 
 
 class Tag(StrEnum):

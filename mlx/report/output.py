@@ -4,16 +4,22 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from mlx.analysis.published import match_published, rank_among_published
-from mlx.analysis.study import Analysis
-from mlx.report import detail_tables, editing_tables, paper_tables, published_tables, score_tables
-from mlx.report.figures import draw_figures
-from mlx.report.latex import latex_forms
-from mlx.report.main_table import main_table
+from mlx._runtime.files import check_outputs, csv_text, write_file, writing
+from mlx.report.analysis.published import match_published, rank_among_published
+from mlx.report.analysis.study import Analysis
+from mlx.report.figures.overview import draw_figures
 from mlx.report.page import TUNED, page
-from mlx.report.table import ReportTable, markdown
-from mlx.results.store import Store
-from mlx.runtime.files import check_outputs, csv_text, write_file, writing
+from mlx.report.tables import (
+    detail_tables,
+    editing_tables,
+    paper_tables,
+    published_tables,
+    score_tables,
+)
+from mlx.report.tables.latex import latex_forms
+from mlx.report.tables.main_table import main_table
+from mlx.report.tables.table import ReportTable, markdown
+from mlx.study.results.store import Store
 
 _PAGE = "report.html"
 # Lists the tables and figures that mlx wrote, which are the only files it may remove.

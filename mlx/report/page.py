@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING
 import jinja2
 from markupsafe import Markup, escape
 
-from mlx.analysis.cautions import too_few_labels
-from mlx.analysis.comparison import MIN_DATASETS, MIN_FOLDS
-from mlx.analysis.study import Analysis
-from mlx.analysis.wording import counted, joined, metric_name, shortened, visible
+from mlx.report.analysis.cautions import too_few_labels
+from mlx.report.analysis.comparison import MIN_DATASETS, MIN_FOLDS
+from mlx.report.analysis.study import Analysis
+from mlx.report.analysis.wording import counted, joined, metric_name, shortened, visible
 from mlx.report.findings import findings
-from mlx.report.main_table import main_table
-from mlx.report.score_tables import table_name
-from mlx.report.table import MARKS, Block, ReportTable
-from mlx.results.manifest import NONE, Manifest, RunWarning
-from mlx.results.reading import Pipeline
+from mlx.report.tables.main_table import main_table
+from mlx.report.tables.score_tables import table_name
+from mlx.report.tables.table import MARKS, Block, ReportTable
+from mlx.study.results.manifest import NONE, Manifest, RunWarning
+from mlx.study.results.reading import Pipeline
 
 if TYPE_CHECKING:
-    from mlx.report.canvas import Picture
+    from mlx.report.figures.canvas import Picture
 
 TUNED = "tuned_"  # Before the name of a table of scores, if the study added the tuned cuts.
 _MOST_CELLS = 4000  # Of one table; its files have the rest.

@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import SHARE, one_of
-from mlx.base.targets import Targets
-from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.smoothing import (
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import SHARE, one_of
+from mlx._learn.base.targets import Targets
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.smoothing import (
     VANISHED,
     check_vanishing,
     least_error_bandwidth,
     mse_bandwidth,
 )
-from mlx.runtime.cache import shared
+from mlx._runtime.cache import shared
+from mlx.errors import MlxError
 
 BANDWIDTH = one_of("mse", "classwise", "none") | SHARE
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from mlx.base.arrays import Array, dense
+from mlx._learn.base.arrays import Array, dense
+from mlx._learn.preprocessing.categories import Categories
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.scaling import Scaler
+from mlx._runtime import limits
 from mlx.errors import MlxError
-from mlx.preprocessing.categories import Categories
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.scaling import Scaler
-from mlx.runtime import limits
 
 
 def smooth(shares: Array, categories: Categories, bandwidth: Array) -> Array:

@@ -8,13 +8,13 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from mlx.base.arrays import Array, parts
-from mlx.base.parameters import SCALE
-from mlx.base.targets import Targets
+from mlx._learn.base.arrays import Array, parts
+from mlx._learn.base.parameters import SCALE
+from mlx._learn.base.targets import Targets
+from mlx._learn.kernels.geometry import Geometry, Measure
+from mlx._learn.preprocessing.estimator import FeatureEstimator
+from mlx._learn.preprocessing.matrix import FeatureMatrix
 from mlx.errors import MlxError, warn
-from mlx.kernels.geometry import Geometry, Measure
-from mlx.preprocessing.estimator import FeatureEstimator
-from mlx.preprocessing.matrix import FeatureMatrix
 from mlx.symbolic.bandwidth import BANDWIDTH, choose_bandwidth
 from mlx.symbolic.embedding import Embedding, smooth
 

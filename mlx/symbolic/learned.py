@@ -7,12 +7,12 @@ gradients, G, is large along the directions that matter, and d² becomes (x - y)
 import numpy as np
 from scipy import linalg
 
-from mlx.base.arrays import Array, squared_norms
-from mlx.kernels.geometry import Points
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.cache import shared
-from mlx.runtime.fingerprint import fingerprint
-from mlx.runtime.threads import row_blocks
+from mlx._learn.base.arrays import Array, squared_norms
+from mlx._learn.kernels.geometry import Points
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._runtime.cache import shared
+from mlx._runtime.fingerprint import fingerprint
+from mlx._runtime.threads import row_blocks
 from mlx.symbolic.embedding import Embedding
 
 _RIDGE = 0.1

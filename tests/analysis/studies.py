@@ -6,8 +6,8 @@ import statistics
 
 import numpy as np
 
+from mlx._runtime.files import write_csv
 from mlx.metrics import METRICS
-from mlx.runtime.files import write_csv
 
 KEY = ("dataset", "noise", "noise_rate", "editor", "classifier")
 ABOUT_A_JOB = ("repeat", "fold", "n_train", "n_test", "error")

@@ -1,12 +1,12 @@
 import pytest
 
-from mlx.analysis.significance import analyse
+from mlx._runtime.files import read_csv, write_csv
 from mlx.errors import MlxError
+from mlx.report.analysis.significance import analyse
 from mlx.report.output import write_report
-from mlx.results.control import find_controls
-from mlx.results.manifest import MethodFacts
-from mlx.results.reading import read_results
-from mlx.runtime.files import read_csv, write_csv
+from mlx.study.results.control import find_controls
+from mlx.study.results.manifest import MethodFacts
+from mlx.study.results.reading import read_results
 
 from .studies import at_random, entry_of, write_study
 

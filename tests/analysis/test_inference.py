@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mlx.analysis import inference, rank_tests
+from mlx.report.analysis import inference, rank_tests
 
 small_integers = st.lists(st.integers(-4, 4), min_size=1, max_size=10).map(
     lambda values: np.array(values, dtype=float)

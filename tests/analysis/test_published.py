@@ -2,9 +2,9 @@ import math
 
 import pytest
 
-from mlx.analysis.published import match_published
-from mlx.results.manifest import MethodFacts
-from mlx.results.reading import read_results
+from mlx.report.analysis.published import match_published
+from mlx.study.results.manifest import MethodFacts
+from mlx.study.results.reading import read_results
 
 from .studies import write_study
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlx.analysis.ranking import best_methods, rank_methods
 from mlx.errors import MlxError
-from mlx.results.reading import CLEAN, Pipeline, read_results
+from mlx.report.analysis.ranking import best_methods, rank_methods
+from mlx.study.results.reading import CLEAN, Pipeline, read_results
 
 from .studies import HOSTILE, at_random, by_fold, write_study
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mlx.analysis.comparison import COLUMNS
-from mlx.analysis.significance import write_comparisons
-from mlx.results.reading import CLEAN, Pipeline
-from mlx.runtime.files import read_csv
+from mlx._runtime.files import read_csv
+from mlx.report.analysis.comparison import COLUMNS
+from mlx.report.analysis.significance import write_comparisons
+from mlx.study.results.reading import CLEAN, Pipeline
 
 from .studies import at_random, by_fold, repeated, write_study
 
@@ -134,7 +134,7 @@ def test_noise_settings_are_kept_apart(tmp_path):
 def test_one_method_gets_a_header_and_no_heavy_import(tmp_path):
     write_study(tmp_path, at_random(), classifiers=["a"])
     program = (
-        "import sys, pathlib; from mlx.analysis.significance import write_comparisons;"
+        "import sys, pathlib; from mlx.report.analysis.significance import write_comparisons;"
         "write_comparisons(pathlib.Path(sys.argv[1]));"
         "sys.exit(' '.join({'scipy', 'matplotlib'} & set(sys.modules)) or 0)"
     )

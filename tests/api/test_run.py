@@ -9,9 +9,9 @@ from sklearn.tree import DecisionTreeClassifier
 
 from mlx.api.run import StudyResult, run
 from mlx.errors import MlxError, MlxWarning
-from mlx.report.main_table import main_table
-from mlx.report.paper_tables import grids
-from mlx.report.table import markdown
+from mlx.report.tables.main_table import main_table
+from mlx.report.tables.paper_tables import grids
+from mlx.report.tables.table import markdown
 
 SMALL = {"datasets": "synthetic-gardens", "validation": {"folds": 3}, "classifiers": "br-knn"}
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from mlx.base.votes import Votes
+from mlx._learn.base.votes import Votes
 
 
 def votes_of(*answers, n_labels=3):

@@ -11,8 +11,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from mlx.base.folds import Splitter
-from mlx.base.rows import Rows
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.solvers import linear_svm as linear
+from mlx._learn.solvers.logistic import fit_logistic
+from mlx._learn.solvers.proportional_fitting import fit_proportions
+from mlx._learn.validation.out_of_sample import InnerFolds
+from mlx._runtime.progress import reporting_to
 from mlx.classifiers import AutoClassifier
 from mlx.classifiers.auto.calibration import blend_weights
 from mlx.classifiers.auto.members import members_for
@@ -21,12 +27,6 @@ from mlx.classifiers.views import ViewMaker
 from mlx.datasets import load
 from mlx.errors import MlxError
 from mlx.metrics import evaluate
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.progress import reporting_to
-from mlx.solvers import linear_svm as linear
-from mlx.solvers.logistic import fit_logistic
-from mlx.solvers.proportional_fitting import fit_proportions
-from mlx.validation.out_of_sample import InnerFolds
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from mlx.base.folds import Splitter
+from mlx._learn.base.folds import Splitter
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.out_of_sample import InnerFolds
 from mlx.classifiers.auto.members import members_for, members_without_rows
 from mlx.classifiers.views import ViewMaker
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.validation.out_of_sample import InnerFolds
 
 
 def table(kind, rng):

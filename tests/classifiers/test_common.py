@@ -13,16 +13,16 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from mlx.base.estimator import configured
+from mlx._learn.base.estimator import configured
+from mlx._learn.neighbors.neighborhood import searching_up_to
+from mlx._runtime.cache import caching
 from mlx.classifiers import SVMS, EditedClassifier, EvidentialKNN, MLkNN, RankSVM
 from mlx.classifiers.naive_bayes import NaiveBayes
-from mlx.config.methods import defaults, estimator_class, signature
 from mlx.datasets import load
 from mlx.editing import KNNEditor, LikelihoodEditor
 from mlx.errors import MlxError
 from mlx.model.methods import METHODS
-from mlx.neighbors.neighborhood import searching_up_to
-from mlx.runtime.cache import caching
+from mlx.model.parameters import defaults, estimator_class, signature
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

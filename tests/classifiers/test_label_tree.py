@@ -5,8 +5,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from mlx.base.folds import Splitter
-from mlx.base.rows import Rows
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.rows import Rows
+from mlx._learn.solvers.linear_svm import fit_linear_svms
+from mlx._runtime import limits
 from mlx.classifiers import AutoClassifier, LabelTree, MLkNN
 from mlx.classifiers.decision import RankedSets
 from mlx.classifiers.label_tree import clusters
@@ -14,8 +16,6 @@ from mlx.classifiers.label_tree.ranker import label_centroids
 from mlx.classifiers.label_tree.tree import Tree, child_products
 from mlx.errors import MlxError
 from mlx.metrics import evaluate
-from mlx.runtime import limits
-from mlx.solvers.linear_svm import fit_linear_svms
 
 
 def topics(n_rows, n_labels, seed=0):

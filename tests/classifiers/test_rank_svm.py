@@ -10,13 +10,13 @@ from hypothesis.extra.numpy import arrays
 from scipy.optimize import LinearConstraint, minimize
 from sklearn.metrics.pairwise import pairwise_kernels
 
+from mlx._runtime.memory import sharing_memory
+from mlx._runtime.progress import reporting_to
 from mlx.classifiers import RankSVM
 from mlx.classifiers.rank_svm import best_thresholds
 from mlx.datasets import load
 from mlx.errors import MlxError, MlxWarning
 from mlx.metrics import evaluate
-from mlx.runtime.memory import sharing_memory
-from mlx.runtime.progress import reporting_to
 
 YAHOO = (
     "arts business computers education entertainment health recreation reference science social "
@@ -146,7 +146,7 @@ def test_stopping_early_warns_and_reports_progress():
 
 @pytest.mark.parametrize(("memory", "way_out"), [(10**8, "fewer rows"), (10**10, "--jobs 2")])
 def test_too_many_rows_are_refused_at_once(memory, way_out, monkeypatch):
-    monkeypatch.setattr("mlx.runtime.memory.total_memory", lambda: memory)
+    monkeypatch.setattr("mlx._runtime.memory.total_memory", lambda: memory)
     with sharing_memory(4), pytest.raises(MlxError, match=rf"needs 3\.2\d GB.*{way_out}"):
         RankSVM().fit(*problem(n_rows=20_000))
 
@@ -157,7 +157,7 @@ def test_numba_waits_for_a_fit():
 
 
 def test_compiles_where_no_cache_can_be_written():
-    from mlx.runtime.compiled import compiled
+    from mlx._runtime.compiled import compiled
 
     # numba finds no cache folder for code without a file, just as in a read-only installation.
     assert compiled(eval(compile("lambda x: x + 1", "nowhere.py", "eval")))(1) == 2

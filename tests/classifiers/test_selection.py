@@ -12,9 +12,10 @@ from sklearn.metrics import mutual_info_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from mlx.base.folds import Splitter
-from mlx.base.rows import Rows
-from mlx.base.targets import Targets
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import Targets
+from mlx._learn.preprocessing.matrix import FeatureMatrix
 from mlx.classifiers import AutoClassifier, FeatureSelection, MLkNN
 from mlx.classifiers.selection import classifier as selection
 from mlx.classifiers.selection.rankings import l21_scores, mutual_information
@@ -22,7 +23,6 @@ from mlx.datasets import load
 from mlx.errors import MlxError
 from mlx.model import Model
 from mlx.model import load as load_model
-from mlx.preprocessing.matrix import FeatureMatrix
 
 seeds = st.integers(0, 10**6)
 GARDENS = load("synthetic-gardens-clean").take(np.arange(200))

@@ -13,15 +13,15 @@ from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC
 
+from mlx._learn.kernels import geometry
+from mlx._learn.kernels import kernel as kernels
+from mlx._learn.solvers import kernel_svm, svm_machines
+from mlx._runtime.cache import caching
+from mlx._runtime.memory import sharing_memory
 from mlx.classifiers import SVMS
 from mlx.classifiers.svm_s import OneHotSVM
 from mlx.datasets import load
 from mlx.errors import MlxError, MlxWarning
-from mlx.kernels import geometry
-from mlx.kernels import kernel as kernels
-from mlx.runtime.cache import caching
-from mlx.runtime.memory import sharing_memory
-from mlx.solvers import kernel_svm, svm_machines
 from mlx.symbolic import KDTM, learned
 
 pytestmark = pytest.mark.filterwarnings("ignore:KDTM smooths")
@@ -165,7 +165,7 @@ def test_short_of_memory_it_gives_the_same_results(kind, kernel, wide, monkeypat
         X, new, nominal = both[:120], both[120:], NOMINAL + [True] * 200
     model = SVMS(kernel=kernel, gamma_factor=0.1, nominal=nominal)
     expected = model.fit(X, y).decision_function(new)
-    monkeypatch.setattr("mlx.solvers.svm_machines.memory_budget", lambda: 1000)
+    monkeypatch.setattr("mlx._learn.solvers.svm_machines.memory_budget", lambda: 1000)
     monkeypatch.setattr(kernels, "_SHARED_CELLS", 2000)
     monkeypatch.delattr(kernels.Kernel, "gram")
     np.testing.assert_allclose(model.fit(X, y).decision_function(new), expected, atol=0.01)
@@ -174,7 +174,7 @@ def test_short_of_memory_it_gives_the_same_results(kind, kernel, wide, monkeypat
 def test_short_of_memory_it_holds_no_gram_matrix(monkeypatch):
     X, y, _ = problem("two", n_rows=3000)
     SVMS(C=1, nominal=NOMINAL).fit(X, y)  # Loading the compiled code takes memory too.
-    monkeypatch.setattr("mlx.runtime.memory.total_memory", lambda: 2**29)
+    monkeypatch.setattr("mlx._runtime.memory.total_memory", lambda: 2**29)
     peaks = []
     for workers in 1, 64:
         tracemalloc.start()

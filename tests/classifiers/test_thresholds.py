@@ -11,17 +11,17 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
-from mlx.base.folds import Splitter, generator
-from mlx.base.rows import Rows
+from mlx._learn.base.folds import Splitter, generator
+from mlx._learn.base.rows import Rows
+from mlx._learn.validation.cuts import choose_cuts
 from mlx.classifiers import EditedClassifier, MLkNN, Thresholded
 from mlx.classifiers.baselines import Logistic
 from mlx.datasets import load
 from mlx.editing import KNNEditor
 from mlx.errors import MlxError
-from mlx.experiment.job import run_job
-from mlx.experiment.plan import open_study
 from mlx.metrics.table import TABLE
-from mlx.validation.cuts import choose_cuts
+from mlx.study.job import run_job
+from mlx.study.plan import open_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

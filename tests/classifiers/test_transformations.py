@@ -19,7 +19,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC, LinearSVC
 
-from mlx.base.folds import Splitter
+from mlx._learn.base.folds import Splitter
 from mlx.classifiers import MLkNN
 from mlx.classifiers.baselines import Logistic
 from mlx.classifiers.boosting import Boosting

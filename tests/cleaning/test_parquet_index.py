@@ -2,7 +2,7 @@ import pandas as pd
 import pyarrow.parquet
 import pytest
 
-from mlx.cleaning.rewrite import rewritten
+from mlx.cleaning.cleaned.rewrite import rewritten
 from mlx.datasets import load
 from mlx.datasets.load import open_source
 from mlx.datasets.options import Options

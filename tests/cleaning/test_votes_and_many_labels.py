@@ -74,7 +74,7 @@ def test_sparse_labels_are_reviewed_without_a_dense_matrix(monkeypatch):
 
     to_array = csr_array.toarray
     monkeypatch.setattr(csr_array, "toarray", refuse_whole)
-    monkeypatch.setattr("mlx.runtime.limits.DENSE_CELLS", 30_000)
+    monkeypatch.setattr("mlx._runtime.limits.DENSE_CELLS", 30_000)
     rows = [(f"topic{n % 60} about{n % 60} n{n}", f"t{n % 60}") for n in range(600)]
     right = pd.DataFrame(rows, columns=["title", "tags"])
     right.assign(tags=right.tags.mask(right.index == 7, "t30")).to_csv("d.csv", index=False)

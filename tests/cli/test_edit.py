@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import loadmat, savemat
 from scipy.sparse import csr_array
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
 from mlx.datasets import load
 from mlx.datasets.formats.arff.writer import write_arff
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mlx.analysis.cautions import too_few_labels
-from mlx.analysis.significance import write_comparisons
 from mlx.cli.overview import print_overview
+from mlx.report.analysis.cautions import too_few_labels
+from mlx.report.analysis.significance import write_comparisons
 
 from ..analysis.studies import at_random, by_fold, write_study
 

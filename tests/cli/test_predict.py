@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mlx.results.store import Store
+from mlx.study.results.store import Store
 
 CHANNELS = ["web", "mail"]
 CONFIG = """

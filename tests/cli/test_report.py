@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from mlx.runtime.files import read_csv
+from mlx._runtime.files import read_csv
 
 from ..analysis.studies import at_random, write_study
 

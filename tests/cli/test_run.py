@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from mlx._learn.neighbors.index import NeighborIndex
 from mlx.datasets.catalog import entries as catalog
-from mlx.experiment.diagnostics import DIAGNOSTICS
 from mlx.metrics import METRICS
-from mlx.neighbors.index import NeighborIndex
-from mlx.results.store import Store
+from mlx.study.diagnostics import DIAGNOSTICS
+from mlx.study.results.store import Store
 
 SMALL = """
     datasets: [synthetic-gardens]

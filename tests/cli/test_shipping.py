@@ -14,7 +14,8 @@ from scipy.stats import binomtest
 from sklearn import metrics
 from sklearn.svm import LinearSVC
 
-from mlx.base.rows import Rows
+from mlx._learn.base.rows import Rows
+from mlx._learn.validation.cuts import choose_cuts
 from mlx.classifiers import Thresholded
 from mlx.classifiers.adapter import ScikitClassifier
 from mlx.classifiers.baselines import Logistic
@@ -26,7 +27,6 @@ from mlx.metrics.table import TABLE, Predictions
 from mlx.model import Model
 from mlx.model import load as load_model
 from mlx.model.explanation import expected_accuracy
-from mlx.validation.cuts import choose_cuts
 
 TOPICS = {"bills": "invoice", "login": "password", "post": "parcel"}
 OPTIONS = ("--tags", "tags", "--text", "body", "--drop", "id")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mlx.cleaning.rewrite import rewritten
+from mlx.cleaning.cleaned.rewrite import rewritten
 from mlx.datasets import load
 from mlx.datasets.load import open_source
 from mlx.datasets.options import Options

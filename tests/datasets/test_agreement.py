@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlx.base.votes import Votes
+from mlx._learn.base.votes import Votes
 from mlx.datasets.annotators.agreement import alpha, by_annotator, trust_in_quality
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
 from mlx.datasets import load
 from mlx.datasets.describe import describe
 

@@ -3,7 +3,7 @@ import csv
 import numpy as np
 import pytest
 
-from mlx.base.digests import as_numbers, row_digests
+from mlx._learn.base.digests import as_numbers, row_digests
 from mlx.datasets import load
 from mlx.datasets.catalog import entries as catalog
 from mlx.datasets.describe import constant_features, describe

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mlx._runtime import limits
 from mlx.datasets import load
 from mlx.datasets.new_rows import load_unlabelled
 from mlx.errors import MlxError
-from mlx.runtime import limits
 
 
 def result(question, kind, value):

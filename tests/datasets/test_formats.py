@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
 from mlx.datasets import Feature, load
 from mlx.datasets.formats.arff.writer import arff_text, labels_xml
 from mlx.datasets.new_rows import load_unlabelled

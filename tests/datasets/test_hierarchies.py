@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from scipy.io import loadmat
 
+from mlx._runtime import limits
 from mlx.classifiers import LabelTree, MLkNN
 from mlx.datasets import load
 from mlx.errors import MlxError
 from mlx.model import Model
 from mlx.model import load as load_model
-from mlx.runtime import limits
 
 PARENTS = "label,parent\ncat,pet\ndog,pet\npet,animal\nanimal,\nfern,plant\nplant,\nmoss,plant\n"
 XML = """<labels xmlns="http://mulan.sourceforge.net/labels">

@@ -9,7 +9,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from scipy.io import savemat
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
 from mlx.datasets import load
 from mlx.datasets.new_rows import load_unlabelled
 from mlx.errors import MlxError

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from scipy.io import savemat
 
+from mlx._runtime import limits
 from mlx.datasets.formats import storage
-from mlx.runtime import limits
 
 ARFF = "@relation r\n@attribute x numeric\n@attribute z numeric\n@attribute class {a}\n@data\n"
 

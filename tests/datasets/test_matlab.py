@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 from scipy.sparse import csc_array
 
-from mlx.base.arrays import dense, is_sparse
+from mlx._learn.base.arrays import dense, is_sparse
 from mlx.datasets import load
 
 X = np.arange(15.0).reshape(5, 3)

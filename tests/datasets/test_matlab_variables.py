@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import loadmat, savemat
 from scipy.sparse import csc_array
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
 from mlx.datasets import load
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.options import Options

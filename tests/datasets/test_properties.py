@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 from scipy.io import savemat
 from scipy.sparse import csr_array
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
 from mlx.datasets import Dataset, Feature, load
 from mlx.datasets.describe import describe
 from mlx.datasets.formats.arff.rows import RowReader

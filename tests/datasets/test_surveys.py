@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mlx.cleaning.rewrite import rewritten
+from mlx.cleaning.cleaned.rewrite import rewritten
 from mlx.datasets import load
 from mlx.datasets.load import open_source
 from mlx.datasets.options import Options

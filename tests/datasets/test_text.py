@@ -4,8 +4,8 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from mlx._runtime.text import decode
 from mlx.errors import MlxError
-from mlx.runtime.text import decode
 
 
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff")))

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from pyarrow.parquet import write_table
 from scipy.sparse import csr_array
 
-from mlx.cleaning.rewrite import rewritten
+from mlx.cleaning.cleaned.rewrite import rewritten
 from mlx.datasets import load
 from mlx.datasets.formats.excel.escapes import escaped, unescaped
 from mlx.datasets.load import open_source

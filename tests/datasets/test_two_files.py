@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.io import savemat
 
-from mlx.base.arrays import dense, is_sparse
+from mlx._learn.base.arrays import dense, is_sparse
 from mlx.datasets import load
 from mlx.datasets.new_rows import load_unlabelled
 from mlx.datasets.notation import Notation

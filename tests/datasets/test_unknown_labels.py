@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from scipy.io import loadmat, savemat
 
-from mlx.cleaning.rewrite import rewritten
+from mlx.cleaning.cleaned.rewrite import rewritten
 from mlx.datasets import load
 from mlx.datasets.describe import by_label, describe
 from mlx.datasets.load import open_source

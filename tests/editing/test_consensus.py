@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mlx.base.rows import Rows
-from mlx.base.votes import Votes
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.votes import Votes
 from mlx.editing import ConsensusEditor
 from mlx.errors import MlxError
 

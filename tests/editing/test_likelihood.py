@@ -15,14 +15,14 @@ from sklearn.metrics import average_precision_score
 from sklearn.model_selection import cross_val_predict
 
 from mlx import datasets
+from mlx._learn.kernels import ridge
+from mlx._runtime.cache import caching
+from mlx._runtime.progress import reporting_to
 from mlx.classifiers import EditedClassifier, MLkNN
 from mlx.editing import KNNEditor, LikelihoodEditor
 from mlx.errors import MlxError
-from mlx.experiment.noise import corrupt
-from mlx.kernels import ridge
 from mlx.metrics import evaluate
-from mlx.runtime.cache import caching
-from mlx.runtime.progress import reporting_to
+from mlx.study.noise import corrupt
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -7,13 +7,13 @@ from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge as ReferenceRidge
 from sklearn.linear_model import LogisticRegression
 
-from mlx.base.folds import Splitter
+from mlx._learn.base.folds import Splitter
+from mlx._learn.kernels import ridge
+from mlx._learn.solvers.logistic import BinaryLogit, ConditionalLogit
+from mlx._learn.validation.evidence.predictors import Predictors, keyword_shares
+from mlx._learn.validation.out_of_sample import InnerFolds
 from mlx.editing.likelihood.label_model import LabelModel
 from mlx.editing.likelihood.noise_model import NoiseModel, fit_odds
-from mlx.kernels import ridge
-from mlx.solvers.logistic import BinaryLogit, ConditionalLogit
-from mlx.validation.evidence.predictors import Predictors, keyword_shares
-from mlx.validation.out_of_sample import InnerFolds
 
 
 def waves(n_rows):

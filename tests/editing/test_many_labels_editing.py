@@ -5,13 +5,13 @@ import pytest
 from scipy import sparse
 from sklearn.metrics import average_precision_score
 
-from mlx.base.folds import Splitter
-from mlx.base.rows import Rows
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.evidence.listed import FEATURES, OTHER_LABELS, listed_cells
+from mlx._learn.validation.evidence.predictors import Evidence
+from mlx._runtime import limits
 from mlx.editing import LikelihoodEditor, ReviewEditor
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime import limits
-from mlx.validation.evidence.listed import FEATURES, OTHER_LABELS, listed_cells
-from mlx.validation.evidence.predictors import Evidence
 
 N_ROWS, N_LABELS = 900, 120
 

@@ -5,9 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from mlx.base.folds import Splitter
-from mlx.base.rows import Rows
-from mlx.base.unknown import has_empty_rows
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.unknown import has_empty_rows
+from mlx._learn.validation.evidence.predictors import keyword_shares
+from mlx._learn.validation.out_of_sample import InnerFolds
 from mlx.editing import (
     MLROS,
     MLRUS,
@@ -21,8 +23,6 @@ from mlx.editing import (
     SampleEditor,
 )
 from mlx.errors import MlxError
-from mlx.validation.evidence.predictors import keyword_shares
-from mlx.validation.out_of_sample import InnerFolds
 
 
 def clusters(n_rows=400, empty=0.0):

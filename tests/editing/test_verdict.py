@@ -6,9 +6,9 @@ import pytest
 from sklearn.base import BaseEstimator, clone
 from sklearn.neighbors import KNeighborsClassifier
 
-from mlx.base.abilities import abilities_of
-from mlx.base.hierarchy import Hierarchy
-from mlx.base.rows import Rows
+from mlx._learn.base.abilities import abilities_of
+from mlx._learn.base.hierarchy import Hierarchy
+from mlx._learn.base.rows import Rows
 from mlx.classifiers import BinaryRelevance, BRkNN, EditedClassifier, MLkNN
 from mlx.editing import (
     MLSMOTE,

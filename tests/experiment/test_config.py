@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlx.config.schema import config_schema
-from mlx.config.sections import read_config
 from mlx.errors import MlxError
-from mlx.experiment.plan import open_study
+from mlx.study.config.schema import config_schema
+from mlx.study.config.sections import read_config
+from mlx.study.plan import open_study
 
 ROOT = Path(__file__).parents[2]
 DATA = "datasets: [synthetic-gardens]\n"

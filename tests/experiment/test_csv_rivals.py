@@ -5,7 +5,7 @@ import json
 import pandas as pd
 import pytest
 
-from mlx.experiment.exchange.export import export_study
+from mlx.study.exchange.export import export_study
 
 STUDY = "datasets: {path: d.csv, labels: 'last:3'}\nvalidation: {folds: 2}\n"
 RIVAL = "classifiers: {method: imported, name: rival, path: rival.csv}"

@@ -5,16 +5,16 @@ import pytest
 from sklearn.metrics import jaccard_score, make_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
-from mlx.base.arrays import dense
-from mlx.base.folds import Splitter, generator
+from mlx._learn.base.arrays import dense
+from mlx._learn.base.folds import Splitter, generator
 from mlx.classifiers import SVMS, EditedClassifier, EvidentialKNN, MLkNN, RankSVM
 from mlx.datasets import load
 from mlx.editing import KNNEditor, LikelihoodEditor
-from mlx.experiment import job as stages
-from mlx.experiment.plan import open_study
 from mlx.model.features import TextFeatures
 from mlx.model.model import Model
-from mlx.results.store import Store
+from mlx.study import job as stages
+from mlx.study.plan import open_study
+from mlx.study.results.store import Store
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

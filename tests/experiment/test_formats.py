@@ -34,7 +34,7 @@ def test_a_released_folder_is_run_again_to_the_same_results(mlx, tmp_path):
 def test_an_earlier_folder_exports_the_folds_that_it_had(mlx, tmp_path, monkeypatch):
     home = Path(shutil.copytree(Path(__file__).parent / "format-2", tmp_path / "home"))
     # As if mlx now divided the rows otherwise.
-    monkeypatch.setattr("mlx.experiment.task.generator", lambda *_: np.random.default_rng(1))
+    monkeypatch.setattr("mlx.study.task.generator", lambda *_: np.random.default_rng(1))
     assert mlx("report", home / "study", "--export", home / "x").exit_code == 0
     stored = pd.read_csv(home / "x/tiny-folds.csv").query("fold == 1 and part == 'test'")
     exported = loadmat(home / "x/tiny/repeat1-fold1.mat")

@@ -8,17 +8,17 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
-from mlx.base.folds import Splitter
-from mlx.base.rows import Rows
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.evidence.predictors import Evidence
+from mlx._learn.validation.out_of_sample import InnerFolds, out_of_sample
 from mlx.classifiers import AutoClassifier, EvidentialKNN, MLkNN, Thresholded
 from mlx.datasets import load
 from mlx.editing import KNNEditor, LikelihoodEditor
 from mlx.errors import MlxWarning
 from mlx.model import Model
 from mlx.model.methods import METHODS
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.validation.evidence.predictors import Evidence
-from mlx.validation.out_of_sample import InnerFolds, out_of_sample
 
 QUICK = {
     "random-forest": "n_estimators: 20",

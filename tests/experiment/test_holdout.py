@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mlx.base.folds import Splitter
-from mlx.validation.holdout import holdout
+from mlx._learn.base.folds import Splitter
+from mlx._learn.validation.holdout import holdout
 
 seeds, shares = st.integers(0, 10**6), st.floats(0.1, 0.9)
 

@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from mlx.base.folds import stratified_folds
-from mlx.base.rows import Rows
+from mlx._learn.base.folds import stratified_folds
+from mlx._learn.base.rows import Rows
+from mlx._learn.validation.cuts import choose_cuts
+from mlx._runtime import limits
 from mlx.datasets import load
 from mlx.datasets.describe import describe
 from mlx.errors import MlxError
 from mlx.metrics.table import TABLE
 from mlx.model import load as load_model
-from mlx.runtime import limits
-from mlx.validation.cuts import choose_cuts
 
 OPTIONS = {"tags": "tags", "text": "title"}
 

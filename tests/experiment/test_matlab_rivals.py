@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.io import loadmat, savemat
 
 from mlx.datasets import load
-from mlx.experiment.exchange.export import export_study
+from mlx.study.exchange.export import export_study
 
 GUIDE = Path(__file__).parents[2] / "docs/guides/matlab.md"
 STUDY = "datasets: synthetic-gardens\nvalidation: {folds: 2}\n"

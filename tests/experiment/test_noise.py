@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from mlx.base.arrays import dense
+from mlx._learn.base.arrays import dense
 from mlx.errors import MlxError
-from mlx.experiment.noise import KINDS, corrupt
+from mlx.study.noise import KINDS, corrupt
 
 
 def rng(seed=0):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from mlx.analysis.significance import analyse
+from mlx.report.analysis.significance import analyse
 from mlx.report.findings import findings
-from mlx.report.score_tables import metric_table
-from mlx.results.reading import read_results
+from mlx.report.tables.score_tables import metric_table
+from mlx.study.results.reading import read_results
 
 MINE = """
 def clear(X, Y, rng, rows, label=0):

@@ -5,16 +5,16 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
 
-from mlx.base.rows import Rows
+from mlx._learn.base.rows import Rows
+from mlx._learn.validation.cuts import choose_cuts
 from mlx.classifiers import MLkNN
 from mlx.classifiers.adapter import ScikitClassifier
 from mlx.datasets import load
 from mlx.editing import DisambiguateEditor, ImputeEditor
-from mlx.experiment.noise import corrupt
 from mlx.metrics import evaluate
 from mlx.metrics.table import TABLE
 from mlx.model import Model
-from mlx.validation.cuts import choose_cuts
+from mlx.study.noise import corrupt
 
 pytestmark = pytest.mark.filterwarnings("ignore::mlx.errors.MlxWarning")
 

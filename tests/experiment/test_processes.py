@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from mlx.experiment.execution import workers as pool
+from mlx.study.execution import workers as pool
 
 # A classifier that can be slow, or kill its process the first time that it sees `flag`.
 MINE = """
@@ -174,7 +174,7 @@ def test_on_a_cluster_a_job_plans_within_its_own_workers_memory(study):
     from distributed import LocalCluster
 
     text = config(study).replace(", synthetic-tic-tac-toe", "").replace("ml-knn, svm-s, ", "")
-    telling = "from mlx.runtime.memory import memory_budget; raise ValueError(memory_budget())"
+    telling = "from mlx._runtime.memory import memory_budget; raise ValueError(memory_budget())"
     (study.home / "mine.py").write_text(MINE.replace("time.sleep(self.pause)", telling))
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with LocalCluster(n_workers=1, threads_per_worker=2, memory_limit="1GB", **settings) as cluster:

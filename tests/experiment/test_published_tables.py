@@ -7,14 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from mlx.analysis.published import match_published, rank_among_published, reproduction
-from mlx.analysis.significance import analyse
-from mlx.config.published import read_published
-from mlx.config.sections import PublishedEntry
 from mlx.errors import MlxError
-from mlx.report import published_tables
-from mlx.report.table import markdown
-from mlx.results.reading import read_results
+from mlx.report.analysis.published import match_published, rank_among_published, reproduction
+from mlx.report.analysis.significance import analyse
+from mlx.report.tables import published_tables
+from mlx.report.tables.table import markdown
+from mlx.study.config.published import read_published
+from mlx.study.config.sections import PublishedEntry
+from mlx.study.results.reading import read_results
 
 from ..analysis.studies import write_study
 

@@ -8,8 +8,8 @@ import pytest
 
 import mlx
 from mlx.errors import MlxError
-from mlx.experiment.job import with_noise
-from mlx.experiment.plan import open_study
+from mlx.study.job import with_noise
+from mlx.study.plan import open_study
 
 pytestmark = pytest.mark.filterwarnings("ignore::mlx.errors.MlxWarning")
 NEAREST = {"class": "sklearn.neighbors.KNeighborsClassifier", "n_neighbors": 1}

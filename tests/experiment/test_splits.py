@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlx.base.folds import Splitter, read_times
+from mlx._learn.base.folds import Splitter, read_times
 from mlx.errors import MlxError
 
 seeds = st.integers(0, 10**6)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from mlx.experiment import job
+from mlx.study import job
 
 BOARDS = "datasets: [synthetic-tic-tac-toe]\nvalidation: {folds: 2}\n"
 WINS = 626 / 958

@@ -3,8 +3,8 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from mlx.kernels import ridge
-from mlx.kernels.ridge import KernelRidge
+from mlx._learn.kernels import ridge
+from mlx._learn.kernels.ridge import KernelRidge
 
 RNG = np.random.default_rng(0)
 # Common columns and rare ones, which sparse products treat apart.

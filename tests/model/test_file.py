@@ -17,13 +17,13 @@ from sklearn.svm import LinearSVC
 
 from mlx.classifiers import MLkNN
 from mlx.classifiers.adapter import ScikitClassifier
-from mlx.config.methods import estimator_class
 from mlx.datasets import load
 from mlx.errors import MlxError
 from mlx.model import Model
 from mlx.model import load as load_model
 from mlx.model.codec import Decoder, Encoder, Outdated
 from mlx.model.methods import METHODS
+from mlx.model.parameters import estimator_class
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -108,7 +108,7 @@ def test_a_file_cannot_name_code_to_run(content, tmp_path, named):
     assert not (tmp_path / "made").exists()
 
 
-@pytest.mark.parametrize("module", ["mlx.runtime.files", "mlx.model.model"])
+@pytest.mark.parametrize("module", ["mlx._runtime.files", "mlx.model.model"])
 def test_only_the_classes_of_the_table_are_ours(module):
     with pytest.raises(Outdated, match="has no 'Path'"):
         Decoder([], trusted=False).decode({"named": [module, "Path"]})

@@ -6,8 +6,8 @@ import pytest
 from sklearn.base import BaseEstimator
 
 import mlx as package
-from mlx.base.folds import Splitter
-from mlx.base.rows import Rows
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.rows import Rows
 from mlx.classifiers import AutoClassifier, Thresholded
 from mlx.classifiers.baselines import Logistic
 from mlx.datasets import load

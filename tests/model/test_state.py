@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeRegressor
 
+from mlx._runtime import limits
 from mlx.classifiers import AutoClassifier, BinaryRelevance, MLkNN
 from mlx.classifiers.adapter import ScikitClassifier
 from mlx.classifiers.auto.forest import PlainForest
@@ -26,7 +27,6 @@ from mlx.errors import MlxError, MlxWarning
 from mlx.model import Model, file
 from mlx.model import load as load_model
 from mlx.model.methods import METHODS, estimator_class
-from mlx.runtime import limits
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

@@ -6,9 +6,9 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from threadpoolctl import threadpool_limits
 
+from mlx._learn.neighbors import index as index_module
+from mlx._learn.neighbors.index import NeighborIndex, tie_ranks
 from mlx.classifiers import MLkNN
-from mlx.neighbors import index as index_module
-from mlx.neighbors.index import NeighborIndex, tie_ranks
 
 
 def by_sorting(distances, ranks, k):

@@ -6,9 +6,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from mlx.base.arrays import dense
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.space import fit_space
+from mlx._learn.base.arrays import dense
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.space import fit_space
 
 stores = pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])
 

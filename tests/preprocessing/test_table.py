@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mlx._learn.preprocessing.matrix import FeatureReader
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureReader
 
 
 def test_a_frame_is_coded_by_what_training_saw():

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from mlx._learn.preprocessing import sentences
+from mlx._learn.preprocessing.text import TermWeights
+from mlx._runtime.progress import reporting_to
 from mlx.datasets import Dataset, Feature
 from mlx.errors import MlxError
 from mlx.model.features import TextFeatures, features_of, with_vectors
-from mlx.preprocessing import sentences
-from mlx.preprocessing.text import TermWeights
-from mlx.runtime.progress import reporting_to
 
 pytestmark = pytest.mark.filterwarnings("error::mlx.errors.MlxWarning")
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

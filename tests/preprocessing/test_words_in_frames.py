@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mlx._learn.preprocessing.spellings import Spellings
 from mlx.classifiers import MLkNN
 from mlx.editing import KNNEditor
 from mlx.errors import MlxError, MlxWarning
-from mlx.preprocessing.spellings import Spellings
 
 CLASSES = np.array(["north", "south", "west"] * 10)
 SENTENCES = [f"the parcel number {n} is late" for n in range(30)]

@@ -1,9 +1,9 @@
 import pytest
 
-from mlx.analysis.significance import analyse
+from mlx._runtime.files import write_csv
+from mlx.report.analysis.significance import analyse
 from mlx.report.output import write_report
-from mlx.results.reading import read_results
-from mlx.runtime.files import write_csv
+from mlx.study.results.reading import read_results
 
 from ..analysis.studies import HOSTILE, at_random, write_study
 

@@ -5,11 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_svg import RendererSVG
 
-from mlx.analysis.significance import analyse
-from mlx.report import canvas, curves, figures, rank_figure, sweep_figures
-from mlx.report.rank_figure import cliques, critical_difference_diagram
-from mlx.results.reading import read_results
-from mlx.runtime.files import write_csv
+from mlx._runtime.files import write_csv
+from mlx.report.analysis.significance import analyse
+from mlx.report.figures import canvas, curves, rank_figure, sweep_figures
+from mlx.report.figures import overview as figures
+from mlx.report.figures.rank_figure import cliques, critical_difference_diagram
+from mlx.study.results.reading import read_results
 
 from ..analysis.studies import at_random, write_study
 

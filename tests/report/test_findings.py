@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from mlx.analysis.significance import analyse
+from mlx.report.analysis.significance import analyse
 from mlx.report.findings import against_control, effect_of_editing, findings, winner
-from mlx.report.latex import latex
 from mlx.report.output import _tables
 from mlx.report.page import page
-from mlx.results.reading import CLEAN, read_results
+from mlx.report.tables.latex import latex
+from mlx.study.results.reading import CLEAN, read_results
 
 from ..analysis.studies import at_random, by_fold, write_study
 

@@ -4,19 +4,20 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from mlx.analysis.cautions import too_few_labels
-from mlx.analysis.rank_tests import bonferroni_dunn, iman_davenport
-from mlx.analysis.significance import analyse
+from mlx._runtime.files import read_csv, write_csv
 from mlx.cli.overview import print_overview
-from mlx.report import canvas, curves, paper_tables, rank_figure
-from mlx.report.figures import draw_figures
+from mlx.report.analysis.cautions import too_few_labels
+from mlx.report.analysis.rank_tests import bonferroni_dunn, iman_davenport
+from mlx.report.analysis.significance import analyse
+from mlx.report.figures import canvas, curves, rank_figure
+from mlx.report.figures.overview import draw_figures
+from mlx.report.figures.sweep_figures import curve, heat_map
 from mlx.report.findings import findings
-from mlx.report.latex import latex_forms
-from mlx.report.score_tables import metric_table
-from mlx.report.sweep_figures import curve, heat_map
-from mlx.results.columns import SECONDS
-from mlx.results.reading import CLEAN, Pipeline, read_results
-from mlx.runtime.files import read_csv, write_csv
+from mlx.report.tables import paper_tables
+from mlx.report.tables.latex import latex_forms
+from mlx.report.tables.score_tables import metric_table
+from mlx.study.results.columns import SECONDS
+from mlx.study.results.reading import CLEAN, Pipeline, read_results
 
 from ..analysis.studies import at_random, by_fold, write_study
 from .test_figures import legend, points

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from mlx.analysis.published import match_published
-from mlx.analysis.significance import analyse
-from mlx.analysis.wording import p_number, visible
+from mlx._runtime.files import read_csv
 from mlx.metrics import METRICS
-from mlx.report import detail_tables, editing_tables, published_tables, score_tables
-from mlx.report.latex import latex
-from mlx.report.table import Block, Cell, ReportTable, markdown
-from mlx.results.reading import read_results
-from mlx.runtime.files import read_csv
+from mlx.report.analysis.published import match_published
+from mlx.report.analysis.significance import analyse
+from mlx.report.analysis.wording import p_number, visible
+from mlx.report.tables import detail_tables, editing_tables, published_tables, score_tables
+from mlx.report.tables.latex import latex
+from mlx.report.tables.table import Block, Cell, ReportTable, markdown
+from mlx.study.results.reading import read_results
 
 from ..analysis.studies import HOSTILE, at_random, by_fold, write_study
 

@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import estimator_checks
 
+from mlx._runtime import limits
 from mlx.errors import MlxError, MlxWarning
-from mlx.runtime import limits
 from mlx.symbolic import KDTM
 
 pytestmark = pytest.mark.filterwarnings("ignore:KDTM smooths")

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import linalg, optimize
 from scipy.special import expit, logit
 
-from mlx.base.arrays import Array
-from mlx.base.targets import smoothed_frequency
-from mlx.runtime.threads import row_blocks
-from mlx.solvers.logistic import fit_logistic
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.targets import smoothed_frequency
+from mlx._learn.solvers.logistic import fit_logistic
+from mlx._runtime.threads import row_blocks
 
 # The few coefficients that all labels share are fitted on a sample of about this many cells.
 _SHARED_CELLS = 300_000

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, Matrix, dense, squared_norms
-from mlx.base.digests import as_numbers, row_digests
+from mlx._learn.base.arrays import Array, Matrix, dense, squared_norms
+from mlx._learn.base.digests import as_numbers, row_digests
 
 ROWS_IN_A_CENTRE = 3
 _MOST_CENTRES = 1500

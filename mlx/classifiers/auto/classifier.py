@@ -7,21 +7,21 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.many_labels import are_many
-from mlx.base.parameters import BOOLEAN, SEED
-from mlx.base.rows import Rows
-from mlx.base.targets import top_label
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.many_labels import are_many
+from mlx._learn.base.parameters import BOOLEAN, SEED
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import top_label
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.out_of_sample import InnerFolds
+from mlx._runtime.cache import Cache, caching
+from mlx._runtime.progress import report_progress
 from mlx.classifiers.auto.calibration import Calibration, blend_weights
 from mlx.classifiers.auto.members import Member, members_for, members_without_rows
 from mlx.classifiers.base import ProbabilityClassifier
 from mlx.classifiers.decision import METRIC_NAME, decision_for
 from mlx.classifiers.views import FEATURE_GROUPS, ViewMaker, Views
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.cache import Cache, caching
-from mlx.runtime.progress import report_progress
-from mlx.validation.out_of_sample import InnerFolds
 
 _LABEL_TREES = 5
 

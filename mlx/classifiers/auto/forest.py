@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.runtime.threads import row_blocks
+from mlx._learn.base.arrays import Array
+from mlx._runtime.threads import row_blocks
 
 
 class PlainForest:

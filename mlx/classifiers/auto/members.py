@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse, unit_rows
-from mlx.base.copies import joined_groups
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse, unit_rows
+from mlx._learn.base.copies import joined_groups
+from mlx._learn.kernels.ridge import CHOLESKY_ROWS, KernelRidge
+from mlx._learn.neighbors.index import NeighborIndex, Neighbors, tie_ranks
+from mlx._learn.validation.out_of_sample import InnerFolds, in_row_order, out_of_sample
+from mlx._runtime.progress import report_progress
+from mlx._runtime.threads import map_blocks, row_blocks
 from mlx.classifiers.auto.calibration import MarginScale
 from mlx.classifiers.auto.centres import averaging_matrix, distinct_rows
 from mlx.classifiers.auto.forest import PlainForest
 from mlx.classifiers.svm_s import SVMS
 from mlx.classifiers.views import Views
-from mlx.kernels.ridge import CHOLESKY_ROWS, KernelRidge
-from mlx.neighbors.index import NeighborIndex, Neighbors, tie_ranks
-from mlx.runtime.progress import report_progress
-from mlx.runtime.threads import map_blocks, row_blocks
-from mlx.validation.out_of_sample import InnerFolds, in_row_order, out_of_sample
 
 # Members that are cubic in the rows and need folds too stop at this many rows.
 _FEW_ROWS = 2500
@@ -286,7 +286,7 @@ class LinearMember(Member):
     """A linear SVM a label, on all features. One fold chooses C."""
 
     def _solve(self, points: Matrix, n_terms: int, labels: Array) -> Array:
-        from mlx.solvers.linear_svm import fit_linear_svms
+        from mlx._learn.solvers.linear_svm import fit_linear_svms
 
         return fit_linear_svms(points, n_terms, labels, self._C, self._seed)
 

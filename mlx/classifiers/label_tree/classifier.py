@@ -8,11 +8,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense
-from mlx.base.many_labels import are_many, as_sparse, cells_at, from_listed, stacked
-from mlx.base.parameters import COUNT, POSITIVE, SEED, at_least
-from mlx.base.rows import Rows
-from mlx.base.targets import top_label
+from mlx._learn.base.arrays import Array, Matrix, dense
+from mlx._learn.base.many_labels import are_many, as_sparse, cells_at, from_listed, stacked
+from mlx._learn.base.parameters import COUNT, POSITIVE, SEED, at_least
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import top_label
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.out_of_sample import InnerFolds, out_of_sample
+from mlx._runtime import limits
+from mlx._runtime.progress import report_progress
+from mlx._runtime.threads import map_blocks, row_blocks
 from mlx.classifiers.base import ProbabilityClassifier
 from mlx.classifiers.decision import METRIC_NAME, RankedSets
 from mlx.classifiers.label_tree.clusters import cluster_labels
@@ -27,11 +32,6 @@ from mlx.classifiers.label_tree.ranker import (
 from mlx.classifiers.label_tree.tree import Tree, keep_best
 from mlx.classifiers.views import FEATURE_GROUPS, ViewMaker
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime import limits
-from mlx.runtime.progress import report_progress
-from mlx.runtime.threads import map_blocks, row_blocks
-from mlx.validation.out_of_sample import InnerFolds, out_of_sample
 
 # The calibration has ten or fifteen coefficients, for which a few hundred rows are enough.
 _HELD_OUT_ROWS, _FEWEST_FOLDS, _MOST_FOLDS = 500, 5, 100

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix
-from mlx.runtime.threads import map_blocks
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._runtime.threads import map_blocks
 
 _ROUNDS = 4
 # A node above the leaves has at most 2 to this power children.

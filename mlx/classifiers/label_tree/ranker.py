@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from mlx.base.arrays import Array, Matrix, squared_norms, unit_rows
-from mlx.base.many_labels import NO_LABEL, best_labels, cells_at, from_listed
+from mlx._learn.base.arrays import Array, Matrix, squared_norms, unit_rows
+from mlx._learn.base.many_labels import NO_LABEL, best_labels, cells_at, from_listed
+from mlx._learn.solvers.logistic import BinaryLogit
 from mlx.classifiers.label_tree.tree import Tree, child_products
-from mlx.solvers.logistic import BinaryLogit
 
 _LEAST_IN_CENTROID = 0.01
 _LEAST_SCORE, _MAX_LOGIT = 1e-9, 30.0

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, Matrix
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.solvers.linear_svm import epochs_for, row_order, solve_svms
+from mlx._runtime.compiled import compiled
+from mlx._runtime.threads import map_blocks
 from mlx.errors import MlxError
-from mlx.runtime.compiled import compiled
-from mlx.runtime.threads import map_blocks
-from mlx.solvers.linear_svm import epochs_for, row_order, solve_svms
 
 _LEAST_WEIGHT = 0.05
 _BLOCK = 64

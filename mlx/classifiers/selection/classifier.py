@@ -8,21 +8,21 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from mlx.base.arrays import Array, Matrix
-from mlx.base.estimator import Estimator, configured
-from mlx.base.folds import generator
-from mlx.base.parameters import COUNT, POSITIVE_SHARE, SCALE, SEED, UNSET, Rule, one_of
-from mlx.base.rows import Rows, fit_on
-from mlx.base.scores import predict_and_score
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.base.estimator import Estimator, configured
+from mlx._learn.base.folds import generator
+from mlx._learn.base.parameters import COUNT, POSITIVE_SHARE, SCALE, SEED, UNSET, Rule, one_of
+from mlx._learn.base.rows import Rows, fit_on
+from mlx._learn.base.scores import predict_and_score
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.space import fit_space
+from mlx._runtime.cache import shared
 from mlx.classifiers.adapter import ScikitClassifier
 from mlx.classifiers.base import LabelClassifier
 from mlx.classifiers.baselines import base_or_default
 from mlx.classifiers.selection.own import FittedSelector, is_selector
 from mlx.classifiers.selection.rankings import l21_scores, mutual_information
 from mlx.errors import MlxError, warn
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.space import fit_space
-from mlx.runtime.cache import shared
 
 _DEFAULT_SHARE = 0.5
 # Scores that differ by rounding alone are tied, and the earlier feature comes first.

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.space import fit_space
+from mlx._learn.validation.reuse import reused
 from mlx.classifiers.adapter import acceptable, seeded_clone
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.space import fit_space
-from mlx.validation.reuse import reused
 
 # What a fitted class may set, and the sign that makes a higher value the better one.
 _SCORE_SIGNS = {"scores_": 1, "feature_importances_": 1, "ranking_": -1}

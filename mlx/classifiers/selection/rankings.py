@@ -4,10 +4,10 @@ import numpy as np
 from scipy import sparse
 from scipy.special import rel_entr
 
-from mlx.base.arrays import Array, Matrix, squared_norms
-from mlx.base.targets import Targets
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.threads import row_blocks
+from mlx._learn.base.arrays import Array, Matrix, squared_norms
+from mlx._learn.base.targets import Targets
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._runtime.threads import row_blocks
 
 _BINS = 5
 _BLOCK_CELLS = 2**22

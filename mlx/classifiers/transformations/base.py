@@ -7,18 +7,18 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, softmax
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.estimator import Estimator, configured
-from mlx.base.parameters import SEED
-from mlx.base.rows import Rows, fit_on
-from mlx.base.scores import label_scores
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.estimator import Estimator, configured
+from mlx._learn.base.parameters import SEED
+from mlx._learn.base.rows import Rows, fit_on
+from mlx._learn.base.scores import label_scores
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.preprocessing.space import Space, fit_space
+from mlx._runtime.cache import sharing
 from mlx.classifiers.adapter import ScikitClassifier, acceptable, coding_for, seeded_clone
 from mlx.classifiers.base import ProbabilityClassifier
 from mlx.classifiers.baselines import Logistic, base_or_default
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.preprocessing.space import Space, fit_space
-from mlx.runtime.cache import sharing
 
 _MOST_MODELS = 20_000
 

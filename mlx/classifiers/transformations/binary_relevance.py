@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._runtime.progress import report_progress
 from mlx.classifiers.transformations.base import ClassModel, Transformation
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.progress import report_progress
 
 
 class LabelModels:

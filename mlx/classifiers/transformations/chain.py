@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT, SEED, one_of
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import COUNT, SEED, one_of
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._runtime.progress import report_progress
 from mlx.classifiers.transformations.base import ClassModel, Transformation, with_columns
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.progress import report_progress
 
 
 class _Chain:

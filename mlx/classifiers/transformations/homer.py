@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import SEED, at_least
-from mlx.base.rows import Rows
-from mlx.base.scores import predict_and_score
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import SEED, at_least
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.scores import predict_and_score
+from mlx._learn.preprocessing.matrix import FeatureMatrix
 from mlx.classifiers.transformations.base import Transformation, fit_base, probabilities
-from mlx.preprocessing.matrix import FeatureMatrix
 
 _MOST_ROUNDS = 20
 

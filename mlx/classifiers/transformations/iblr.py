@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import COUNT
+from mlx._learn.base.rows import Rows
+from mlx._learn.neighbors.index import Neighbors
+from mlx._learn.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
+from mlx._learn.preprocessing.matrix import FeatureMatrix
 from mlx.classifiers.transformations.base import Transformation
 from mlx.classifiers.transformations.binary_relevance import LabelModels
-from mlx.neighbors.index import Neighbors
-from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
-from mlx.preprocessing.matrix import FeatureMatrix
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

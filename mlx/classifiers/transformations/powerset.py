@@ -5,13 +5,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT, SEED, UNSET
-from mlx.base.rows import Rows
-from mlx.base.targets import distinct_sets, label_sets, top_label
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import COUNT, SEED, UNSET
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import distinct_sets, label_sets, top_label
+from mlx._learn.preprocessing.matrix import FeatureMatrix
 from mlx.classifiers.transformations.base import ClassModel, Transformation
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
 
 _MOST_SETS = 5_000
 

@@ -6,14 +6,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import COUNT, SEED, UNSET, number
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import COUNT, SEED, UNSET, number
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._runtime.progress import report_progress
 from mlx.classifiers.transformations.base import Transformation
 from mlx.classifiers.transformations.powerset import SetModel
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.progress import report_progress
 
 _PART = number("a share between 0 and 1", lambda value: 0 < value < 1)
 

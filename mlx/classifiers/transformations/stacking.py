@@ -3,14 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from mlx.base.arrays import Array
-from mlx.base.parameters import SEED, at_least
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import SEED, at_least
+from mlx._learn.base.rows import Rows
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._learn.validation.out_of_sample import InnerFolds, in_row_order, out_of_sample
 from mlx.classifiers.transformations.base import Transformation, with_columns
 from mlx.classifiers.transformations.binary_relevance import LabelModels
 from mlx.errors import MlxError
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.validation.out_of_sample import InnerFolds, in_row_order, out_of_sample
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -154,7 +154,7 @@ def _print_next_steps(written: list[Path], suspects: Path | None, rounds: tuple[
 
 
 def _parameters(settings: tuple[str, ...]) -> dict[str, Any]:
-    from mlx.config.yaml_reader import scalar
+    from mlx.study.config.yaml_reader import scalar
 
     parameters = {}
     for setting in settings:

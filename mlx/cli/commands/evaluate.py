@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from mlx._runtime.file_kinds import is_model
 from mlx.cli.data_options import form_options, label_options
 from mlx.cli.options import format_option, trust_option
 from mlx.cli.progress import stopping_on_interrupt, working
 from mlx.cli.terminal import print_records
 from mlx.errors import MlxError
-from mlx.runtime.file_kinds import is_model
 
 
 @click.command()

@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
+from mlx._runtime.file_kinds import is_config
+from mlx._runtime.files import check_outputs
 from mlx.cli.data_options import data_options
 from mlx.cli.options import pop_choice, winner_options
 from mlx.cli.progress import stopping_on_interrupt, working
 from mlx.cli.terminal import notice, plain
 from mlx.errors import MlxError
-from mlx.runtime.file_kinds import is_config
-from mlx.runtime.files import check_outputs
 
 
 @click.command()

@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from mlx.base.many_labels import are_many
+from mlx._learn.base.many_labels import are_many
+from mlx._runtime.files import check_outputs, write_file
 from mlx.cli.data_options import data_options
 from mlx.cli.options import refuse_options
 from mlx.cli.terminal import plain
@@ -16,7 +17,6 @@ from mlx.datasets.formats.storage import user_path
 from mlx.datasets.load import input_files, open_source
 from mlx.datasets.options import Options
 from mlx.errors import note
-from mlx.runtime.files import check_outputs, write_file
 
 _FOR_A_FILE = """\
 # A study of one file. Paths are relative to this config.

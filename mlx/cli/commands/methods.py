@@ -11,10 +11,10 @@ from mlx.cli.terminal import print_table
 @click.option("--schema", is_flag=True, help="Print the config's JSON Schema instead.")
 def command(schema: bool) -> None:
     """List editors and classifiers, with their parameters and defaults."""
-    from mlx.config.methods import DEFAULT_BASE, defaults, estimator_class, takes_base
-    from mlx.config.schema import config_schema
-    from mlx.config.values import shown
     from mlx.model.methods import METHODS
+    from mlx.model.parameters import DEFAULT_BASE, defaults, estimator_class, takes_base
+    from mlx.study.config.schema import config_schema
+    from mlx.study.config.values import shown
 
     if schema:
         click.echo(json.dumps(config_schema(), indent=1))

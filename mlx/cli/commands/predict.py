@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mlx._runtime.file_kinds import is_config, is_model
+from mlx._runtime.files import check_outputs
 from mlx.cli.data_options import form_options, repeatable, split_names
 from mlx.cli.options import pop_choice, refuse_options, winner_options
 from mlx.cli.progress import stopping_on_interrupt, working
 from mlx.cli.terminal import plain
 from mlx.errors import MlxError
-from mlx.runtime.file_kinds import is_config, is_model
-from mlx.runtime.files import check_outputs
 
 if TYPE_CHECKING:
     from mlx.model.prediction_table import Columns
@@ -55,12 +55,12 @@ def command(
         raise MlxError(f"The model comes first: mlx predict {new_data} {source} -o {output}")
     choice = pop_choice(form)
     with stopping_on_interrupt(has_jobs=is_config(source)):
+        from mlx._runtime.csv_batches import write_batches
         from mlx.api.predict import open_model, predict_in_batches, winner_for
-        from mlx.runtime.csv_batches import write_batches
 
         if not is_model(source):
             from mlx.cli.studies import TerminalProgress
-            from mlx.experiment.plan import open_study
+            from mlx.study.plan import open_study
 
             check_outputs([output], [new_data, *open_study(source).files()], force)
             model = winner_for(

@@ -38,9 +38,9 @@ def command(
         from mlx.api.run import check_workers, open_studies, run_study
         from mlx.cli.overview import print_failures, print_overview
         from mlx.cli.studies import TerminalProgress, print_plan
-        from mlx.experiment.plan import select_jobs
-        from mlx.results.manifest import NOT_RUN
-        from mlx.results.store import Store
+        from mlx.study.plan import select_jobs
+        from mlx.study.results.manifest import NOT_RUN
+        from mlx.study.results.store import Store
 
         check_workers(workers, scheduler)
         studies = open_studies(configs, download=not dry_run)

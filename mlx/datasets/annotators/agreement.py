@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.votes import Votes
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.votes import Votes
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.annotators.exports import parallel_columns
 from mlx.datasets.annotators.layouts import has_row_for_each_answer, holds_several_answers
 from mlx.datasets.annotators.read import differs

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array, is_sparse
+from mlx._learn.base.arrays import Array, is_sparse
 from mlx.datasets.annotators.exports import exported_answers, parallel_columns
 from mlx.datasets.columns.blanks import question_marks
 from mlx.datasets.formats.table import Column, Table

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlx.base.arrays import Array, dense, is_sparse
-from mlx.base.votes import Votes
+from mlx._learn.base.arrays import Array, dense, is_sparse
+from mlx._learn.base.votes import Votes
 from mlx.datasets.annotators.layouts import (
     AnswerRows,
     answer_columns,

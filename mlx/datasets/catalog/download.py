@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from mlx._runtime.files import write_file
 from mlx.errors import MlxError, note
-from mlx.runtime.files import write_file
 
 _TIMEOUT_SECONDS = 30
 _BACKOFF_SECONDS = 1

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, count_missing
+from mlx._learn.base.arrays import Array, Matrix, count_missing
 from mlx.datasets.columns.blanks import labelled_rows, refuse_unsettled
 from mlx.datasets.columns.gold import read_gold
 from mlx.datasets.columns.headerless import usual_length

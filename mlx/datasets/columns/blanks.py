@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.columns.totals import find_totals
 from mlx.datasets.formats.table import Roles, Table
 from mlx.datasets.formats.words import GAP_WORDS

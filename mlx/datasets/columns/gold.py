@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
 from mlx.datasets.columns.blanks import GOLD_ADVICE, blank_cells, question_marks, refuse_blanks
 from mlx.datasets.columns.label_columns import label_states
 from mlx.datasets.columns.label_names import as_number

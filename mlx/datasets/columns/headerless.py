@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import quoted

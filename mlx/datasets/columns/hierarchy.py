@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx.base.arrays import Matrix, is_sparse
-from mlx.base.hierarchy import Hierarchy, Parents, from_the_top
+from mlx._learn.base.arrays import Matrix, is_sparse
+from mlx._learn.base.hierarchy import Hierarchy, Parents, from_the_top
 from mlx.datasets.columns.assemble import Loaded, assemble
 from mlx.datasets.columns.labels import common_labels, placement
 from mlx.datasets.formats import mulan_xml

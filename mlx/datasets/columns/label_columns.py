@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.columns.blanks import blank_advice
 from mlx.datasets.formats.matrices import check_dense_size
 from mlx.datasets.formats.table import Table

@@ -4,15 +4,15 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._runtime import limits
+from mlx._runtime.text import decode
 from mlx.datasets.columns.spellings import spelling_key
 from mlx.datasets.formats.storage import read_bytes, user_path
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import commonest, plain_number, quoted
 from mlx.datasets.options import FilePath
 from mlx.errors import MlxError, listing, option
-from mlx.runtime import limits
-from mlx.runtime.text import decode
 
 
 def read_names(source: FilePath | Sequence[str]) -> tuple[str, ...]:

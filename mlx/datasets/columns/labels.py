@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix
-from mlx.base.many_labels import fits_dense
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.base.many_labels import fits_dense
+from mlx._runtime import limits
 from mlx.datasets.columns.blanks import blank_advice, refuse_blanks
 from mlx.datasets.columns.label_columns import label_states
 from mlx.datasets.columns.label_names import (
@@ -26,7 +27,6 @@ from mlx.datasets.options import Options, as_names
 from mlx.datasets.states import CellState, class_marks, is_mark
 from mlx.datasets.tags.column import TagRows
 from mlx.errors import MlxError, listing, option
-from mlx.runtime import limits
 
 _DISTINCT_SHARE = 0.8  # of rows, beyond which numbers are no classes
 

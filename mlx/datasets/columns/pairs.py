@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlx.base.arrays import Array, is_sparse
+from mlx._learn.base.arrays import Array, is_sparse
 from mlx.datasets.formats.cells.infer import infer_types, nominal_names
 from mlx.datasets.formats.cells.names import with_groups_spelt_out
 from mlx.datasets.formats.cells.types import typer_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlx.base.arrays import Array, is_sparse
+from mlx._learn.base.arrays import Array, is_sparse
 from mlx.datasets.formats.table import FRAME, Table
 
 _TOTAL = re.compile(

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.copies import has_copy
-from mlx.base.digests import as_numbers, row_digests
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.copies import has_copy
+from mlx._learn.base.digests import as_numbers, row_digests
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.concerns.columns import ID_NAME
 from mlx.datasets.concerns.copies import count_conflicts

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, dense, is_sparse
-from mlx.base.copies import find_copies
+from mlx._learn.base.arrays import Array, dense, is_sparse
+from mlx._learn.base.copies import find_copies
 from mlx.datasets.columns.totals import find_totals
 from mlx.datasets.concerns.finding import Finding, Subject, counted
 from mlx.datasets.dataset import Dataset
@@ -73,7 +73,7 @@ def _is_text(categories: Sequence[str], n_rows: int) -> bool:
     """Sentences, or titles and lists so varied that only their words can recur."""
     if not _has_many_values(len(categories), n_rows):
         return False
-    from mlx.preprocessing.free_text import is_free_text  # It is slow to import.
+    from mlx._learn.preprocessing.free_text import is_free_text  # It is slow to import.
 
     if is_free_text(categories, n_rows):
         return True
@@ -104,7 +104,7 @@ def unspaced_text(subject: Subject) -> Iterator[Finding]:
     data = subject.data
     if not data.text or subject.options.text_features is not None:
         return
-    from mlx.preprocessing.text import share_without_words  # It is slow to import.
+    from mlx._learn.preprocessing.text import share_without_words  # It is slow to import.
 
     step = 1 + len(data) // _SAMPLED_TEXTS
     names = [n for n in data.text if share_without_words(data.aside[n][::step]) > _MOST_UNSPACED]

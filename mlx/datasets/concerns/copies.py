@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.copies import find_copies, sets_of_copies
-from mlx.base.targets import label_sets
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.copies import find_copies, sets_of_copies
+from mlx._learn.base.targets import label_sets
 from mlx.datasets.concerns.finding import Finding, Subject, counted
 from mlx.datasets.dataset import Dataset
 from mlx.errors import option

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.options import Options

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.columns.blanks import blank_advice
 from mlx.datasets.columns.hierarchy import xml_parents

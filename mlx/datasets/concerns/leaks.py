@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.targets import label_sets
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.targets import label_sets
 from mlx.datasets.columns.label_columns import TRUTH
 from mlx.datasets.concerns.columns import ID_NAME
 from mlx.datasets.concerns.finding import Finding, Subject, counted

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.copies import joined_groups, sets_of_copies
-from mlx.base.digests import scrambled
-from mlx.base.targets import label_sets
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.copies import joined_groups, sets_of_copies
+from mlx._learn.base.digests import scrambled
+from mlx._learn.base.targets import label_sets
 from mlx.datasets.concerns.copies import marked_copies
 from mlx.datasets.concerns.finding import Finding, Subject, counted
 from mlx.datasets.dataset import Dataset

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mlx.base.arrays import is_sparse
+from mlx._learn.base.arrays import is_sparse
 from mlx.datasets.concerns.finding import Finding, Subject, counted
 from mlx.datasets.describe import RARE_LABEL_ROWS, constant_features
 from mlx.errors import listing

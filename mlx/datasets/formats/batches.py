@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from mlx._runtime import limits
 from mlx.datasets.formats.delimited import DelimitedStream
 from mlx.datasets.formats.form import FileForm
 from mlx.datasets.formats.registry import format_and_options, read_cells
 from mlx.datasets.formats.table import Table
 from mlx.datasets.options import Options
-from mlx.runtime import limits
 
 _START_BYTES = 1 << 20
 

@@ -13,13 +13,13 @@ from typing import Any, NamedTuple, Self, TextIO
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._runtime import limits
 from mlx.datasets.formats.cells.grid import SAMPLE_ROWS, Grid, Row, no_quoting
 from mlx.datasets.formats.storage import LINE
 from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.options import SEPARATOR_NAMES, Options
 from mlx.errors import MlxError, note, option
-from mlx.runtime import limits
 
 _SEPARATORS = "\t;|,"
 _TABLE_SHARE = 0.6  # of rows that must have the usual width

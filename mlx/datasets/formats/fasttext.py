@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.formats.storage import LINE
 from mlx.datasets.formats.table import Column, NewCells, Roles, Table
 from mlx.datasets.formats.words import code_words

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.formats.cells.values import (
     SpeltNumber,
     empty_table,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix
+from mlx._learn.base.arrays import Array, Matrix
 from mlx.datasets.formats.matrices import canonical, check_columns, side_by_side
 from mlx.datasets.formats.storage import LINE
 from mlx.datasets.formats.table import Column, NewCells, Roles, Table

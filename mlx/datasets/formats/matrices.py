@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._runtime import limits
 from mlx.errors import MlxError, option
-from mlx.runtime import limits
 
 
 def canonical(matrix: Matrix) -> Matrix:

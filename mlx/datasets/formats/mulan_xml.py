@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from xml.parsers import expat
 
-from mlx.base.hierarchy import Parents
+from mlx._learn.base.hierarchy import Parents
+from mlx._runtime import limits
+from mlx._runtime.text import decode
 from mlx.datasets.formats.storage import read_bytes, unpacked_name
 from mlx.errors import MlxError
-from mlx.runtime import limits
-from mlx.runtime.text import decode
 
 _DECLARED_ENCODING = re.compile(rb"""\s*<\?xml[^>]*encoding=["'](?!(?i:utf))([\w.-]+)""")
 _PART_OF_A_SET = re.compile(

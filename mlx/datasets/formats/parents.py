@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from mlx.base.hierarchy import Parents, from_the_top
+from mlx._learn.base.hierarchy import Parents, from_the_top
+from mlx._runtime.files import csv_text, unguard_cell
 from mlx.datasets.formats.registry import read_table
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import as_indices, plain_number, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, suggestion
-from mlx.runtime.files import csv_text, unguard_cell
 
 
 def _column(table: Table, heading: str, known: Mapping[str, str]) -> list[str]:

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._runtime import limits
 from mlx.datasets.formats.cells.values import empty_table, not_a_column, table_of_values, value_like
 from mlx.datasets.formats.huggingface import class_names
 from mlx.datasets.formats.matrices import check_dense_size
@@ -18,7 +19,6 @@ from mlx.datasets.formats.table import NewCells, Table
 from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError
-from mlx.runtime import limits
 
 _UNNAMED = "__index_level_"
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.formats.cells.header_check import check_is_header
 from mlx.datasets.formats.cells.infer import infer_types
 from mlx.datasets.formats.form import FileForm

@@ -10,10 +10,10 @@ import zlib
 from pathlib import Path
 from types import ModuleType
 
+from mlx._runtime import limits
+from mlx._runtime.text import Text, decode
 from mlx.datasets.options import FilePath, Options
 from mlx.errors import MlxError, option, suggestion
-from mlx.runtime import limits
-from mlx.runtime.text import Text, decode
 
 _PACKERS = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 _SIGNATURES = {rb"\x1f\x8b": gzip, rb"BZh.1AY&SY": bz2, rb"\xfd7zXZ\x00": lzma}

@@ -10,8 +10,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, is_sparse
-from mlx.base.hierarchy import Parents
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.hierarchy import Parents
+from mlx._runtime import limits
+from mlx._runtime.files import unguard_cell
+from mlx._runtime.text import Text
 from mlx.datasets.formats.matrices import canonical, dense_column
 from mlx.datasets.formats.storage import data_text, read_bytes, unpacked_name
 from mlx.datasets.formats.words import (
@@ -26,9 +29,6 @@ from mlx.datasets.formats.words import (
 )
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, option, suggestion
-from mlx.runtime import limits
-from mlx.runtime.files import unguard_cell
-from mlx.runtime.text import Text
 
 # The new text of cells: by row, then by column.
 NewCells: TypeAlias = dict[int, dict[int, str]]

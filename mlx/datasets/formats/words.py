@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 
 EPOCH = datetime(1970, 1, 1)
 # Missing values in a column of numbers or dates. In any other column they are ordinary words.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
-from mlx.base.hierarchy import Hierarchy, Parents, from_the_top
+from mlx._learn.base.hierarchy import Hierarchy, Parents, from_the_top
 from mlx.datasets.columns.labels import placement
 from mlx.datasets.columns.spellings import spelling_key
 from mlx.datasets.dataset import Dataset

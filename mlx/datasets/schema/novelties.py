@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from mlx.base.arrays import count_missing
+from mlx._learn.base.arrays import count_missing
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import quoted

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.folds import Splitter
-from mlx.base.many_labels import fits_dense
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.folds import Splitter
+from mlx._learn.base.many_labels import fits_dense
 from mlx.datasets.dataset import Dataset, Feature
 from mlx.datasets.formats.matrices import canonical, check_dense_size
 from mlx.datasets.formats.table import Table, check_magnitude

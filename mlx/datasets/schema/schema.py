@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._learn.preprocessing.spellings import Spellings, is_resaved
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.cells.infer import marks_shown, settle_decimal
 from mlx.datasets.formats.cells.types import ColumnTyper, Typed, typer_of
@@ -23,7 +24,6 @@ from mlx.datasets.formats.words import (
     recode,
 )
 from mlx.errors import MlxError
-from mlx.preprocessing.spellings import Spellings, is_resaved
 
 _GAPS = GAP_WORDS | GAP_MARKS
 # The years 1973 to 2603, and as far before 1970.

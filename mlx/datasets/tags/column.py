@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.many_labels import fits_dense
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.many_labels import fits_dense
 from mlx.datasets.formats.cells.types import is_number
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import GAP_MARKS, GAP_WORDS, as_indices, quoted

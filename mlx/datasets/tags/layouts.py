@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import plain_number, quoted
 from mlx.datasets.options import Options

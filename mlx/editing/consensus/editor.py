@@ -5,19 +5,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array, dense, take_rows
-from mlx.base.parameters import BOOLEAN
-from mlx.base.rows import Rows, given_rows
-from mlx.base.votes import Votes
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array, dense, take_rows
+from mlx._learn.base.parameters import BOOLEAN
+from mlx._learn.base.rows import Rows, given_rows
+from mlx._learn.base.votes import Votes
+from mlx._learn.neighbors.neighborhood import NeighborSettings
+from mlx._learn.validation.evidence.predictors import Evidence
 from mlx.classifiers.decision import BestExpectedSet
 from mlx.editing.base import Editor
 from mlx.editing.consensus.prior import Prior, is_informative
 from mlx.editing.consensus.truth import Checks, estimate_truth
 from mlx.editing.verdict import Verdict, doubted_cells
 from mlx.errors import MlxError, option
-from mlx.neighbors.neighborhood import NeighborSettings
-from mlx.validation.evidence.predictors import Evidence
 
 # With fewer answers that can be compared with another or with the truth, nothing is known of a
 # row's annotators.

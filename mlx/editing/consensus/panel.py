@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from mlx.base.arrays import Array, Matrix
-from mlx.base.votes import Votes
-from mlx.runtime.threads import row_blocks
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.base.votes import Votes
+from mlx._runtime.threads import row_blocks
 
 # How many answers each level of the estimates borrows from the level above it.
 _FOR_EVERYBODY = 30

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
-from mlx.base.arrays import Array
-from mlx.base.targets import smoothed_frequency
-from mlx.solvers.logistic import BinaryLogit, ConditionalLogit, softmax
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.targets import smoothed_frequency
+from mlx._learn.solvers.logistic import BinaryLogit, ConditionalLogit, softmax
 
 _STANDARD_ERRORS = 3
 _MARGIN = 0.05  # keeps the log-odds of a score of 0 or 1 finite

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from mlx.base.arrays import Array
-from mlx.base.votes import Votes
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.votes import Votes
+from mlx._learn.solvers.logistic import BinaryLogit, softmax
 from mlx.editing.consensus.panel import Panel, as_beliefs, as_chances
 from mlx.editing.consensus.prior import Prior
-from mlx.solvers.logistic import BinaryLogit, softmax
 
 ROUNDS = 25
 _LARGEST_SHIFT = 1.0  # in log-odds

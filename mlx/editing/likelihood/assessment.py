@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from mlx.base.arrays import Array, Matrix, is_sparse
-from mlx.base.targets import Targets, top_label
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.targets import Targets, top_label
 from mlx.editing.cells import has_any, highest_cells
 
 

@@ -6,10 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import expit
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array, Matrix, is_sparse
-from mlx.base.parameters import SHARE, UNSET, one_of
-from mlx.base.rows import Rows, given_rows
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.parameters import SHARE, UNSET, one_of
+from mlx._learn.base.rows import Rows, given_rows
+from mlx._learn.neighbors.neighborhood import NeighborSettings
+from mlx._learn.validation.evidence.predictors import Evidence
 from mlx.editing.base import AIM, Editor, rows_in, within_allowance
 from mlx.editing.cells import by_row, has_any, only
 from mlx.editing.keywords import with_scores
@@ -17,8 +19,6 @@ from mlx.editing.likelihood.assessment import likeliest_labels
 from mlx.editing.likelihood.mixture import assess_rows
 from mlx.editing.verdict import DOUBTFUL, Verdict, doubted_cells
 from mlx.errors import option
-from mlx.neighbors.neighborhood import NeighborSettings
-from mlx.validation.evidence.predictors import Evidence
 
 _PROBABLE = 0.5
 _PROTECTED_ROWS = 5

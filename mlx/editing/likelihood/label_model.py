@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from mlx.base.arrays import Array
-from mlx.base.targets import label_sets
-from mlx.runtime.threads import row_blocks
-from mlx.solvers.logistic import BinaryLogit, ConditionalLogit, softmax, softplus
-from mlx.validation.evidence.predictors import PRIOR, SCORE, VOTES, Predictors
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.targets import label_sets
+from mlx._learn.solvers.logistic import BinaryLogit, ConditionalLogit, softmax, softplus
+from mlx._learn.validation.evidence.predictors import PRIOR, SCORE, VOTES, Predictors
+from mlx._runtime.threads import row_blocks
 
 # So many for each label, within these bounds. With few labels, variations soon cover the rest.
 _SETS_A_LABEL, _KNOWN_SETS = 7, (100, 300)

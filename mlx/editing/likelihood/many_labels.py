@@ -11,14 +11,14 @@ import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
-from mlx.base.arrays import Array, Matrix
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.base.rows import Rows
+from mlx._learn.solvers.logistic import BinaryLogit
+from mlx._learn.validation.evidence.listed import OTHER_LABELS, ListedCells, listed_cells
+from mlx._learn.validation.evidence.predictors import Evidence
+from mlx._runtime.threads import row_blocks
 from mlx.editing.likelihood.assessment import Assessment
 from mlx.editing.likelihood.noise_model import CAUSES
-from mlx.runtime.threads import row_blocks
-from mlx.solvers.logistic import BinaryLogit
-from mlx.validation.evidence.listed import OTHER_LABELS, ListedCells, listed_cells
-from mlx.validation.evidence.predictors import Evidence
 
 # The regressions are fitted on so many rows, in which random labels stand for the unlisted ones.
 _FITTING_ROWS, _RANDOM_LABELS = 3000, 40

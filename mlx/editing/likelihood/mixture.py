@@ -4,15 +4,15 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from mlx.base.arrays import Array, is_sparse
-from mlx.base.rows import Rows
+from mlx._learn.base.arrays import Array, is_sparse
+from mlx._learn.base.rows import Rows
+from mlx._learn.validation.evidence.predictors import Evidence, Predictors
+from mlx._runtime.cache import shared
+from mlx._runtime.progress import report_progress
+from mlx._runtime.threads import row_blocks
 from mlx.editing.likelihood.assessment import Assessment
 from mlx.editing.likelihood.label_model import LabelModel
 from mlx.editing.likelihood.noise_model import CAUSES, CLEAN, SWAP, NoiseModel
-from mlx.runtime.cache import shared
-from mlx.runtime.progress import report_progress
-from mlx.runtime.threads import row_blocks
-from mlx.validation.evidence.predictors import Evidence, Predictors
 
 _ROUNDS = 5
 _FITTING_ROWS = (200, 1200)

@@ -8,7 +8,7 @@ label can be dropped only as far as it is likely to be true, for instance.
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.editing.likelihood.label_model import Candidates
 
 CAUSES = ("clean", "swap", "flip", "drop", "add", "confuse")

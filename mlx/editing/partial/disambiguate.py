@@ -6,18 +6,18 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit, logit
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array
-from mlx.base.parameters import one_of
-from mlx.base.rows import Rows
-from mlx.base.targets import top_label
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import one_of
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import top_label
+from mlx._learn.neighbors.neighborhood import NeighborSettings
+from mlx._learn.validation.evidence.cells import CellModel, likeliest, with_related_labels
+from mlx._learn.validation.evidence.predictors import Evidence
+from mlx._runtime.progress import report_progress
 from mlx.editing.base import Editor
 from mlx.editing.verdict import Verdict
 from mlx.errors import MlxError
-from mlx.neighbors.neighborhood import NeighborSettings
-from mlx.runtime.progress import report_progress
-from mlx.validation.evidence.cells import CellModel, likeliest, with_related_labels
-from mlx.validation.evidence.predictors import Evidence
 
 _EM_STEPS = 4
 _RELATED_PRECISION = 3.0

@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array
-from mlx.base.rows import Rows
-from mlx.base.unknown import split_unknown
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.unknown import split_unknown
+from mlx._learn.neighbors.neighborhood import NeighborSettings
+from mlx._learn.validation.evidence.guesses import check_some_are_off, guess_cells
+from mlx._learn.validation.evidence.predictors import Evidence
 from mlx.editing.base import Editor
 from mlx.editing.verdict import Verdict
 from mlx.errors import MlxError, listing
-from mlx.neighbors.neighborhood import NeighborSettings
-from mlx.validation.evidence.guesses import check_some_are_off, guess_cells
-from mlx.validation.evidence.predictors import Evidence
 
 
 class ImputeEditor(NeighborSettings, Editor):

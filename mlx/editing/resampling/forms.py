@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mlx.base.arrays import Matrix, is_sparse
-from mlx.preprocessing.matrix import FeatureReader
+from mlx._learn.base.arrays import Matrix, is_sparse
+from mlx._learn.preprocessing.matrix import FeatureReader
 
 
 def appended(rows: Any, more: Any) -> Any:

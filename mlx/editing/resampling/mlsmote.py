@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import sparse
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
-from mlx.base.parameters import COUNT
-from mlx.base.rows import Rows
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.parameters import COUNT
+from mlx._learn.base.rows import Rows
+from mlx._learn.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
+from mlx._learn.preprocessing.matrix import FeatureMatrix
+from mlx._runtime.threads import row_blocks
 from mlx.editing.base import Editor
 from mlx.editing.imbalance import minority_labels
 from mlx.editing.resampling.forms import appended, decoded
-from mlx.neighbors.neighborhood import Neighborhood, NeighborSettings, neighbor_votes
-from mlx.preprocessing.matrix import FeatureMatrix
-from mlx.runtime.threads import row_blocks
 
 
 def _commonest(codes: Matrix, neighbors: Array) -> Matrix:

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array
-from mlx.base.parameters import NON_NEGATIVE, SEED, SHARE
-from mlx.base.rows import Rows
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import NON_NEGATIVE, SEED, SHARE
+from mlx._learn.base.rows import Rows
 from mlx.editing.base import Editor, rows_in
 from mlx.editing.imbalance import imbalance_ratios, majority_labels, mean_ratio, minority_labels
 

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array
-from mlx.base.parameters import POSITIVE_SHARE, SEED
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.parameters import POSITIVE_SHARE, SEED
 from mlx.editing.resampling.random_rows import RandomResampler
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 
 # A bias counts only beyond this many of its standard errors.
 _BIAS_MARGIN = 1.5

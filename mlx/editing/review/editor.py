@@ -6,11 +6,13 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import expit
 
-from mlx.base.abilities import Abilities
-from mlx.base.arrays import Array, Matrix, dense, is_sparse, take_rows
-from mlx.base.many_labels import stacked
-from mlx.base.parameters import BOOLEAN, SHARE, one_of
-from mlx.base.rows import Rows, given_rows
+from mlx._learn.base.abilities import Abilities
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse, take_rows
+from mlx._learn.base.many_labels import stacked
+from mlx._learn.base.parameters import BOOLEAN, SHARE, one_of
+from mlx._learn.base.rows import Rows, given_rows
+from mlx._learn.neighbors.neighborhood import NeighborSettings
+from mlx._learn.validation.evidence.predictors import Evidence
 from mlx.editing.base import AIM, Editor
 from mlx.editing.cells import by_row, has_any, only
 from mlx.editing.keywords import row_mask, with_scores
@@ -21,8 +23,6 @@ from mlx.editing.review.selection import FEWEST_CHECKED, Selection
 from mlx.editing.review.truth_model import PlainTruthModel, TruthModel
 from mlx.editing.verdict import DOUBTFUL, Verdict, doubted_cells
 from mlx.errors import MlxError, option
-from mlx.neighbors.neighborhood import NeighborSettings
-from mlx.validation.evidence.predictors import Evidence
 
 # The share of the checked rows that each way of choosing draws at random.
 _DRAWN = {"mixed": 0.25, "suspects": 0.0, "random": 1.0}

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._runtime.threads import row_blocks
 from mlx.editing.review.corrections import LEAST_EVIDENCE, LEAST_GAIN
 from mlx.editing.review.selection import Selection
-from mlx.runtime.threads import row_blocks
 
 # The quadrature is exact while a row's two sets have up to twice this many labels together.
 _NODES = 8

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
-from mlx.base.rows import Rows
-from mlx.base.targets import top_label
-from mlx.base.unknown import has_empty_rows
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import top_label
+from mlx._learn.base.unknown import has_empty_rows
+from mlx._learn.validation.out_of_sample import InnerFolds
 from mlx.editing.review.corrections import Corrections, is_borne_out
 from mlx.editing.review.gains import expected_accuracy, proven_gain
 from mlx.editing.review.selection import Selection
 from mlx.editing.review.truth_model import TruthModel
-from mlx.validation.out_of_sample import InnerFolds
 
 # A row changes only for this expected gain in accuracy, since the probabilities are rough.
 _MARGIN = 0.05

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 
 # The share of checked rows at a place in the ranking is taken over about this many on each side.
 _NEARBY_PLACES = 10

@@ -3,13 +3,13 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from mlx.base.arrays import Array
-from mlx.base.rows import Rows
-from mlx.base.targets import smoothed_frequency
+from mlx._learn.base.arrays import Array
+from mlx._learn.base.rows import Rows
+from mlx._learn.base.targets import smoothed_frequency
+from mlx._learn.solvers.logistic import BinaryLogit
+from mlx._learn.validation.evidence.predictors import Evidence
+from mlx._runtime.threads import row_blocks
 from mlx.editing.likelihood.assessment import Assessment
-from mlx.runtime.threads import row_blocks
-from mlx.solvers.logistic import BinaryLogit
-from mlx.validation.evidence.predictors import Evidence
 
 # Precisions of the Gaussian priors on the coefficients that all labels share, and on each one's.
 _SHARED_PRECISION, _OWN_PRECISION = 0.5, 3.0

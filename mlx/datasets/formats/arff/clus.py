@@ -5,12 +5,12 @@ Clus's own mark between levels is a dot, which the published files replace by a 
 
 from collections.abc import Sequence
 
-from mlx.base.hierarchy import Parents, from_the_top
+from mlx._learn.base.hierarchy import Parents, from_the_top
+from mlx._runtime import limits
 from mlx.datasets.formats.arff.syntax import BadLine
 from mlx.datasets.formats.table import Column
 from mlx.datasets.formats.words import quoted
 from mlx.errors import MlxError, suggestion
-from mlx.runtime import limits
 
 ROOT = "root"
 LABEL_SEPARATOR = "@"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.hierarchy import Parents
+from mlx._learn.base.hierarchy import Parents
 from mlx.datasets.formats.arff.clus import declared_parents, with_empty_sets
 from mlx.datasets.formats.arff.rows import RowReader
 from mlx.datasets.formats.arff.syntax import BadLine, Token, quote, strptime_format, tokens

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, is_sparse
+from mlx._learn.base.arrays import Array, Matrix, is_sparse
 from mlx.datasets.formats.arff.syntax import BadLine, Token, strptime_format, tokens
 from mlx.datasets.formats.matrices import check_dense_size, stack
 from mlx.datasets.formats.table import Column

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from mlx.base.arrays import Array, is_sparse
+from mlx._learn.base.arrays import Array, is_sparse
+from mlx._runtime.files import write_file
+from mlx._runtime.text import Text
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.arff.clus import as_written
 from mlx.datasets.formats.arff.reader import SPLIT_NUMBER
@@ -18,8 +20,6 @@ from mlx.datasets.formats.storage import LINE, pack, unpacked_name
 from mlx.datasets.formats.table import Column, NewCells, Roles, Table
 from mlx.datasets.formats.words import number_text
 from mlx.datasets.options import FilePath, Options
-from mlx.runtime.files import write_file
-from mlx.runtime.text import Text
 
 
 def table_of(dataset: Dataset) -> Table:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.formats.cells.names import (
     ColumnNames,
     header_paths,

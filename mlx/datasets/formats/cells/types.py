@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.formats.table import Column, Table
 from mlx.datasets.formats.words import (
     GAP_MARKS,

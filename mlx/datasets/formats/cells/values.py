@@ -11,7 +11,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
+from mlx._learn.preprocessing.frames import FrameColumn, frame_columns
 from mlx.datasets.formats.cells.infer import infer_types
 from mlx.datasets.formats.cells.names import name_columns, unsettled_repeat
 from mlx.datasets.formats.cells.types import TEXT, CellsOnDemand, ColumnTyper, Typed
@@ -20,7 +21,6 @@ from mlx.datasets.formats.table import FRAME, Column, Table
 from mlx.datasets.formats.words import code_words, number_text, quoted
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, option
-from mlx.preprocessing.frames import FrameColumn, frame_columns
 
 _LONGEST_CODE = 16  # in characters
 # An array of numbers, a list with None for missing, or a data frame's column.

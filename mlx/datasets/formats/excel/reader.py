@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
+from mlx._runtime import limits
 from mlx.datasets.formats.cells.grid import SAMPLE_ROWS, Grid, Merge, Row
 from mlx.datasets.formats.cells.values import cell_text
 from mlx.datasets.formats.excel.escapes import unescaped
@@ -21,7 +22,6 @@ from mlx.datasets.formats.storage import too_large
 from mlx.datasets.formats.table import Table
 from mlx.datasets.options import Options
 from mlx.errors import MlxError, listing, option, suggestion
-from mlx.runtime import limits
 
 _HEAD_BYTES = 1 << 20  # in which a part would declare its entities
 

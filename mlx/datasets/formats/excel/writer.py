@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, SubElement, TreeBuilder, tostring
 from xml.parsers import expat
 from zipfile import ZIP_DEFLATED, ZipFile
 
-from mlx.base.arrays import Array
+from mlx._learn.base.arrays import Array
 from mlx.datasets.formats.excel.escapes import escaped
 from mlx.datasets.formats.excel.reader import opened, sheet_parts
 from mlx.datasets.formats.excel.references import Deletion, local_name

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mlx.base.arrays import Matrix, is_sparse
+from mlx._learn.base.arrays import Matrix, is_sparse
 from mlx.datasets.formats.matlab.variables import unpacked
 from mlx.datasets.options import as_names
 from mlx.errors import MlxError, listing, option

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
 from mlx.datasets.formats.matlab.layout import VariablePair, find_parts, named_target, views_of
 from mlx.datasets.formats.matlab.variables import read_variables
 from mlx.datasets.formats.matrices import check_columns, check_dense_size, side_by_side, stack

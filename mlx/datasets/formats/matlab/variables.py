@@ -16,10 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, is_sparse
+from mlx._learn.base.arrays import Array, is_sparse
+from mlx._runtime import limits
 from mlx.datasets.formats.storage import too_large
 from mlx.errors import MlxError
-from mlx.runtime import limits
 
 _HEADER_BYTES = 128
 _NATIVE_ORDER = "<" if sys.byteorder == "little" else ">"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlx.base.arrays import Array, Matrix, dense, is_sparse
+from mlx._learn.base.arrays import Array, Matrix, dense, is_sparse
 from mlx.datasets.formats.matlab.layout import VariablePair, find_parts, named_target, views_of
 from mlx.datasets.formats.matlab.variables import (
     file_content,

@@ -1,0 +1,1 @@
+"""The cleaned copy of the user's file or data frame."""

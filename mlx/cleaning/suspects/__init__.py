@@ -1,0 +1,1 @@
+"""The suspects file and the page for checking rows: writing them, and reading the decisions."""

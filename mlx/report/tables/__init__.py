@@ -1,0 +1,1 @@
+"""The report's tables, which the page, the terminal and LaTeX all show."""
