@@ -26,7 +26,7 @@ class Tag(StrEnum):
     UNTESTED = "not tested"
 
 
-class Finding(NamedTuple):
+class Headline(NamedTuple):
     """A headline, a tag for its certainty, and what the tables cannot show."""
 
     headline: str
@@ -41,8 +41,8 @@ class Finding(NamedTuple):
         return f"{self.headline.removesuffix('.')} ({self.certainty})."
 
 
-def findings(study: Analysis) -> dict[str, Finding]:
-    """Findings by topic. A caveat that holds for several is given with the first."""
+def findings(study: Analysis) -> dict[str, Headline]:
+    """Headlines by topic. A caveat that holds for several is given with the first."""
     by_topic = _with_means(study)
     if study.results.run.published:
         by_topic["Published figures"] = _reproduced(study.own_cut or study)
@@ -55,7 +55,7 @@ def findings(study: Analysis) -> dict[str, Finding]:
     return by_topic
 
 
-def _reproduced(study: Analysis) -> Finding:
+def _reproduced(study: Analysis) -> Headline:
     matches, others, unmatched = match_published(study.results)
     missed = [
         f"{match.method} on {match.row.dataset} ({metric_name(match.row.metric)} "
@@ -69,10 +69,10 @@ def _reproduced(study: Analysis) -> Finding:
     if unmatched:
         caveats.append(unmatched_note(unmatched))
     headline = reproduction(matches) if matches else "No published figure matches a run here."
-    return Finding(headline, "", tuple(caveats))
+    return Headline(headline, "", tuple(caveats))
 
 
-def _with_means(study: Analysis) -> dict[str, Finding]:
+def _with_means(study: Analysis) -> dict[str, Headline]:
     """If the control is a sweep, the findings are about the means over sweeps."""
     if study.means is None:
         return _by_topic(study)
@@ -87,7 +87,7 @@ def _with_means(study: Analysis) -> dict[str, Finding]:
     return _by_topic(study) | {topic: best}
 
 
-def _by_topic(study: Analysis) -> dict[str, Finding]:
+def _by_topic(study: Analysis) -> dict[str, Headline]:
     """For the study's first noise setting, and then under the heaviest."""
     by_topic = {}
     best = "Best method" if len(study.results.methods) > 1 else "Result"
@@ -104,21 +104,21 @@ def _by_topic(study: Analysis) -> dict[str, Finding]:
     return by_topic
 
 
-def winner(study: Analysis, noise: Noise) -> Finding:
+def winner(study: Analysis, noise: Noise) -> Headline:
     """The method that leads."""
     results, ranking = study.results, study.ranking(noise)
     metric = metric_name(results.metric)
     dataset = study.only_dataset_under(noise)
     if (leader := ranking.leader) is None:
         which = "" if dataset else " on enough datasets to be ranked"
-        return Finding(f"No method finished all its jobs{which}, so there is no winner.")
+        return Headline(f"No method finished all its jobs{which}, so there is no winner.")
     caveats = []
     left_out: list[object] = [method for method in results.methods if method not in ranking.methods]
     left_out += [name for name in results.datasets_under(noise) if name not in ranking.datasets]
     if left_out:
         caveats.append(f"Left out, because jobs failed or gave no {metric}: {joined(left_out)}.")
     if len(ranking.methods) == 1:
-        return Finding(_alone(study, noise), "", tuple(caveats))
+        return Headline(_alone(study, noise), "", tuple(caveats))
     classifier = results.run.classifiers[leader.classifier]
     if results.run.editor(leader.editor).swept or len(classifier.swept) > bool(
         classifier.tuned_from
@@ -132,7 +132,7 @@ def winner(study: Analysis, noise: Noise) -> Finding:
         verb = "ranks" if len(leaders) == 1 else "tie for"
         claim = f"{verb} first on {metric} over {counted(len(ranking.datasets), 'dataset')}"
     certainty, reasons = _certainty_of_lead(study, dataset, noise, ranking)
-    return Finding(f"{joined(leaders)} {claim}.", certainty, (*reasons, *caveats))
+    return Headline(f"{joined(leaders)} {claim}.", certainty, (*reasons, *caveats))
 
 
 def _score(study: Analysis, dataset: str, noise: Noise, method: Pipeline) -> str:
@@ -183,7 +183,7 @@ def _why_untested(pairs: list[Comparison]) -> tuple[Tag, list[str]]:
     ]
 
 
-def against_control(study: Analysis, noise: Noise) -> Finding | None:
+def against_control(study: Analysis, noise: Noise) -> Headline | None:
     """How many methods the control beats and loses to; None for a study without a control."""
     results = study.results
     if not results.controls:
@@ -193,31 +193,31 @@ def against_control(study: Analysis, noise: Noise) -> Finding | None:
     tests = (study.with_control(dataset, noise, method) for method in results.controls)
     pairs = [pair for pair in tests if pair and pair.n]
     if not pairs:
-        return Finding(f"No method finished beside the control {name}.")
+        return Headline(f"No method finished beside the control {name}.")
     total = counted(len(results.controls), "other method")
     n_better, n_beaten = count_significant(pairs)
     counts = {"better": n_beaten, "worse": n_better}
     if verdicts := [f"{word} than {count}" for word, count in counts.items() if count]:
         certainty = Tag.SIGNIFICANT if n_better + n_beaten == len(results.controls) else Tag.PARTLY
-        return Finding(
+        return Headline(
             f"On {metric}, {name} is significantly {joined(verdicts)} of {total}.", certainty
         )
     ahead = sum(pair.favours == "b" for pair in pairs)
     headline = f"Head to head on {metric}, {name} is ahead of {ahead} of {total}."
     if any(pair.is_tested and not pair.datasets_needed for pair in pairs):
-        return Finding(headline, Tag.UNCLEAR)
+        return Headline(headline, Tag.UNCLEAR)
     certainty, reasons = _why_untested(pairs)
-    return Finding(headline, certainty, tuple(reasons))
+    return Headline(headline, certainty, tuple(reasons))
 
 
-def effect_of_editing(study: Analysis, noise: Noise, rival: str = NONE) -> Finding | None:
+def effect_of_editing(study: Analysis, noise: Noise, rival: str = NONE) -> Headline | None:
     """What the editors with this rival changed in the leading metric; None without editors."""
     results = study.results
     if not any(method.edited for method in results.methods):
         return None
     if not study.edited:
         advice = "Add none to the config's editors, to run each classifier unedited too."
-        return Finding("The study cannot say whether editing helped.", "", (advice,))
+        return Headline("The study cannot say whether editing helped.", "", (advice,))
 
     def tests(dataset: str | None) -> list[Comparison]:
         return [pair for pair in study.editing(dataset, noise) if pair.b.editor == rival]
@@ -225,7 +225,7 @@ def effect_of_editing(study: Analysis, noise: Noise, rival: str = NONE) -> Findi
     within = [pair for name in results.datasets for pair in tests(name)]
     across = [pair for pair in tests(None) if pair.n >= MIN_DATASETS and not pair.datasets_needed]
     if not within:
-        return Finding("No classifier finished both with and without editing.")
+        return Headline("No classifier finished both with and without editing.")
     cases = across or within
     caveats = []
     if len(cases) > 1:
@@ -243,7 +243,7 @@ def effect_of_editing(study: Analysis, noise: Noise, rival: str = NONE) -> Findi
         certainty, reasons = _why_untested(cases)
         headline = _observed_change(study, cases, "is not tested")
         caveats = [*reasons, *caveats]
-    return Finding(headline, certainty, tuple(caveats))
+    return Headline(headline, certainty, tuple(caveats))
 
 
 def _has_fixed_cut(study: Analysis, method: Pipeline) -> bool:

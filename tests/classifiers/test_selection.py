@@ -94,14 +94,17 @@ def test_a_transformer_may_keep_as_many_components_as_it_gets_one_hot_columns(mo
     assert given[0].X.shape == (200, 5)
 
 
-def test_the_base_gets_the_rows_groups_and_unknown_cells(monkeypatch):
+def test_the_base_gets_the_rows_groups_and_guesses_for_unknown_cells(monkeypatch):
     given = []
     monkeypatch.setattr(selection, "fit_on", lambda base, rows: given.append(rows))
-    unknown, splitter = GARDENS.Y == 2, Splitter("group", column=np.arange(200) // 10)
-    FeatureSelection(keep=2).fit_rows(Rows(GARDENS.X, GARDENS.Y, unknown, splitter))
+    unknown = np.random.default_rng(0).random(GARDENS.Y.shape) < 0.2
+    splitter = Splitter("group", column=np.arange(200) // 10)
+    FeatureSelection(keep=2).fit_rows(Rows(GARDENS.X, GARDENS.Y * ~unknown, unknown, splitter))
     [rows] = given
     assert (rows.X.shape, rows.splitter) == ((200, 2), splitter)
-    assert rows.unknown is unknown
+    is_right = rows.y == GARDENS.Y
+    assert is_right[~unknown].all()
+    assert is_right[unknown].mean() > (GARDENS.Y[unknown] == 0).mean()
 
 
 @pytest.mark.parametrize(
@@ -156,7 +159,7 @@ def test_ones_own_class_is_swept_tuned_and_saved_and_its_choice_is_written(study
     assert {row["tuned_keep"] for row in study.table() if row["classifier"] == "tuned"} == {"4"}
     assert study.table()[-1]["classifier"] == "other(by=PCA)"
     saved = study.home / "model.mlx"
-    fit = mlx("fit", study.config, "--classifier", "tuned", "-o", saved, "--jobs", 1)
+    fit = mlx("fit", study.config, "--classifier", "tuned", "-o", saved, "--jobs", 1, "--keep-rows")
     assert fit.exit_code == 0, fit.output
     assert load_model(saved, trust_code=True).predict(GARDENS).shape == (200, 5)
 

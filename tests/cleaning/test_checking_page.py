@@ -159,3 +159,10 @@ def test_many_labels_are_found_by_typing(browser):
     review.decide(browser.saved("many.csv"))
     [after] = review.changes().after
     assert set(after.split(";")) == set(first.given.split(";")) ^ {"rask", "Café", "tag 9"}
+
+
+def test_a_date_is_shown_as_a_date():
+    days = pd.date_range("2024-06-01", periods=40)
+    frame = pd.DataFrame({"opened": days, "kind": ["early"] * 20 + ["late"] * 20})
+    package.edit(frame, target="kind").save(suspects="dates.html")
+    assert '["opened","2024-06-21"]' in Path("dates.html").read_text("utf-8")

@@ -137,7 +137,7 @@ def test_the_estimate_of_a_fit_keeps_copies_of_a_row_in_one_fold(mlx, tmp_path):
     result = mlx("fit", tmp_path / "d.csv", "--target", "kind", "-o", tmp_path / "m.mlx")
     line = next(line for line in result.stdout.splitlines() if line.strip().startswith("auto"))
     assert float(line.split()[1]) < 0.8
-    assert "120 of the 160 rows" in " ".join(result.stderr.split())
+    assert "120 rows are copies" in " ".join(result.stderr.split())
 
 
 @pytest.mark.parametrize(("option", "noted"), [("", True), ("multilabel: per-label", False)])

@@ -234,3 +234,10 @@ def test_consensus_sees_no_test_rows_answers_and_is_scored_against_gold(run, ans
 def test_consensus_without_annotators_is_refused_before_any_job(run):
     with pytest.raises(MlxError, match="annotator"):
         run(datasets="synthetic-gardens", editors="consensus", classifiers="ml-knn")
+
+
+@pytest.mark.parametrize(("errors", "n_rows"), [("surplus", 2), ("missing", 4)])
+def test_among_candidate_labels_no_tuned_cut_is_added(run, errors, n_rows):
+    editors = ["none", {"method": "disambiguate", "errors": errors}]
+    config = {"editors": editors, "classifiers": "ml-knn", "validation": {"folds": 2}}
+    assert len(run(datasets="synthetic-gardens", **config).summary) == n_rows

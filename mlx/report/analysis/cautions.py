@@ -9,6 +9,7 @@ _FAR_FEWER = 2 / 3
 _SURPLUS = 1.1
 # Any other noise, a user's own too, may give rows more labels than they truly have.
 _NOISES_THAT_ADD_NONE = ("none", "swap", "flip", "drop", "features", "miss", "confuse", "hide")
+_CHOOSE_THEIR_CUT = ("imported", "auto", "label-tree")
 
 
 def too_few_labels(study: Analysis) -> str:
@@ -37,7 +38,9 @@ def _tuning_may_help(study: Analysis, key: Combination) -> bool:
     """A cut that is learned from surplus labels would give far too many."""
     results = study.results
     classifier = results.run.classifiers[key.method.classifier]
-    if classifier.threshold != "own" or classifier.method in ("imported", "auto", "label-tree"):
+    is_fixed = isinstance(classifier.threshold, int | float)
+    has_own_cut = classifier.threshold == "own" and classifier.method not in _CHOOSE_THEIR_CUT
+    if not (is_fixed or has_own_cut):
         return False
     given = results.descriptions[key.dataset]["lcard"]
     is_surplus = given > _SURPLUS * results.true_lcard(key.dataset)

@@ -200,6 +200,7 @@ def _control_totals(study: Analysis, noise: Noise, metric: str) -> dict[str, lis
 
 
 def control_note(study: Analysis, ranked: bool = False) -> str:
+    """What a caption says of the control, if the study has one."""
     if not study.results.controls:
         return ""
     note = f" The control is {study.results.run.control}."

@@ -83,7 +83,13 @@ def _rival(spec: MethodSpec, editors: dict[str, MethodSpec]) -> str:
 def _needs_tuned_cut(file: ConfigFile, entry: MethodEntry) -> bool:
     """Under a fixed cut, an editor gains by merely making a classifier predict more labels."""
     is_stated = file.config.threshold is not None or "threshold" in (entry.model_extra or {})
-    return not is_stated and any(editor.method != "none" for editor in file.config.editors)
+    return not is_stated and any(map(_may_raise_scores, file.config.editors))
+
+
+def _may_raise_scores(editor: MethodEntry) -> bool:
+    """Not so among candidate labels, where a tuned cut learns their surplus and is no rival."""
+    errors = (editor.model_extra or {}).get("errors", "surplus")
+    return editor.method != "none" and (editor.method, errors) != ("disambiguate", "surplus")
 
 
 def _beside_tuned_cuts(specs: list[MethodSpec]) -> list[MethodSpec]:

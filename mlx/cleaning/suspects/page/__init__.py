@@ -95,6 +95,9 @@ def _features(dataset: Dataset, row: int, most: int) -> list[tuple[str, str]]:
         feature = dataset.features[column]
         if np.isnan(value):
             pairs.append((feature.name, "?"))
+        elif (dataset.notation.units or {}).get(feature.name) == "date":
+            moment = np.datetime64(round(value), "s")
+            pairs.append((feature.name, str(np.datetime_as_string(moment, "auto"))))
         elif feature.categories is None:
             pairs.append((feature.name, number_text(value) if value % 1 == 0 else f"{value:.6g}"))
         else:
