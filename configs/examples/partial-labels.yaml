@@ -4,8 +4,6 @@ validation: {folds: 5}
 # Each training row gets false labels beside its true ones. Test rows keep the truth.
 noise: [none, {kind: candidates, extra: [1, 2, 3]}]
 editors: [none, disambiguate]
-# A cut that is tuned on candidates learns to predict their surplus, which makes a weak rival.
-threshold: own
 classifiers: [ml-knn, logistic]
 control: disambiguate + logistic
 tuning: {metric: micro_f1}
