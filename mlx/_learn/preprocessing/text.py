@@ -144,6 +144,20 @@ class _Vocabulary(dict[str, bytes]):
         return tokens.counts @ _ones(columns, ends, len(self.columns))
 
 
+def _term_frequencies(tokens: Tokens, unit: str) -> tuple[list[str], Array]:
+    """The sorted terms of some texts, and how many of the texts have each."""
+    number_of: defaultdict[str, int] = defaultdict(count().__next__)
+    numbers: list[int] = []
+    ends = [0]
+    for token in tokens.distinct:
+        numbers += map(number_of.__getitem__, _terms_of(token, unit))
+        ends.append(len(numbers))
+    counts = tokens.counts @ _ones(numbers, ends, len(number_of))
+    terms = sorted(number_of)
+    n_texts = np.bincount(counts.indices, minlength=len(terms))
+    return terms, n_texts[list(map(number_of.__getitem__, terms))]
+
+
 class TermWeights:
     """The terms of some training texts, and their inverse document frequencies.
 
@@ -166,9 +180,7 @@ class TermWeights:
     def __init__(self, texts: Sequence[str], unit: str, shared_only: bool = False) -> None:
         if shared_only:
             texts = list(dict.fromkeys(" ".join(_normalized(text).split()) for text in texts))
-        tokens = tokens_of(texts)
-        terms = sorted({term for token in tokens.distinct for term in _terms_of(token, unit)})
-        rows = np.bincount(_Vocabulary(terms, unit).count(tokens).indices, minlength=len(terms))
+        terms, rows = _term_frequencies(tokens_of(texts), unit)
         kept = np.arange(len(terms))
         if unit == "chars":
             kept = np.sort(np.argsort(-rows, kind="stable")[:_MAX_NGRAMS])
