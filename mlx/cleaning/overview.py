@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mlx.cleaning.changes import Changes, has_any, sparse_labels
 from mlx.cleaning.decisions import Decisions
-from mlx.cleaning.progress import ErrorsLeft, errors_left, forecast, round_counts
+from mlx.cleaning.progress import ErrorsLeft, errors_left, forecast, round_counts, wrong_share
 from mlx.cleaning.rounds import Findings
 from mlx.cleaning.sample import CONFIDENCE
 from mlx.cleaning.suspects.sheet import SuspectsSheet, excerpt
@@ -69,13 +69,13 @@ def overview_of(
     sentences = _totals(changes, is_written)
     if verdict and not decisions.last_round:
         sentences += _against_gold(changes, verdict)
-        sentences += _unchecked_estimate(verdict)
+        sentences += _unchecked_estimate(changes, verdict)
     if decisions.last_round:
         sentences += _who_changed(decisions, findings)
     if verdict:
         sentences += verdict.remarks
     if decisions.last_round:
-        sentences += [*_hit_rates(decisions), *_wrong_share(decisions)]
+        sentences += [*_hit_rates(decisions), *_wrong_share(decisions, findings)]
         sentences += _outlook(decisions, findings)
     if is_written and (changes.corrected & ~decisions.checked).any():
         sentences.append(
@@ -161,12 +161,21 @@ def _against_gold(changes: Changes, verdict: Verdict) -> list[str]:
     ]
 
 
-def _unchecked_estimate(verdict: Verdict) -> list[str]:
+def _unchecked_estimate(changes: Changes, verdict: Verdict) -> list[str]:
     if verdict.probability is None:
         return []
+    is_probable = verdict.probability > 0.5
+    is_edited = changes.corrected[: len(is_probable)]
+    sentences = [f"The editor takes {_rows(int(is_probable.sum()))} for probably wrong."]
+    if n_spared := int((is_probable & ~is_edited).sum()):
+        why = "for a person to check"
+        if changes.dataset.votes is not None:
+            why = "since it finds no better labels than the vote's"
+        sentences.append(f"It leaves {n_spared:,} of them unchanged, {why}.")
+    if n_further := int((is_edited & ~is_probable).sum()):
+        sentences.append(f"It also changes {_rows(n_further)} that it doubts less.")
     return [
-        f"The editor takes {_rows(int((verdict.probability > 0.5).sum()))} for probably wrong. It "
-        "cannot see an error that similar rows share.",
+        " ".join([*sentences, "It cannot see an error that similar rows share."]),
         f"Only rows that are drawn at random ({option('sample')}) and checked can tell the share "
         "of wrong rows.",
     ]
@@ -194,21 +203,21 @@ def _hit_rates(decisions: Decisions) -> list[str]:
     ]
 
 
-def _wrong_share(decisions: Decisions) -> list[str]:
+def _wrong_share(decisions: Decisions, findings: Findings) -> list[str]:
     drawn, wrong = decisions.drawn, decisions.changes.corrected
-    if not len(drawn.rows):
+    share = wrong_share(decisions, findings)
+    if share is None:
         return [
             "Suspects cannot tell how many errors are left. For that, list the next ones with "
             f"{option('sample', 100)}, and check the drawn rows."
         ]
-    share = drawn.share(wrong)
     interval = f"{CONFIDENCE:.0%} interval {share.low:.1%} to {share.high:.1%}"
     evidence = (
-        f"{wrong[drawn.rows].sum():,} of the {len(drawn.rows):,} checked rows that were drawn at "
-        "random"
+        f"you found {wrong.sum():,}, and {wrong[drawn.rows].sum():,} of the {len(drawn.rows):,} "
+        "checked rows that were drawn at random were wrong"
     )
     if share.estimate is None:
-        sentences = [f"The share of wrong rows is uncertain ({interval}): {evidence} were wrong."]
+        sentences = [f"The share of wrong rows is uncertain ({interval}): {evidence}."]
     else:
         sentences = [
             f"An estimated {share.estimate:.1%} of all rows were wrong before this review "
@@ -229,12 +238,22 @@ def _outlook(decisions: Decisions, findings: Findings) -> list[str]:
     sentences = []
     if left := errors_left(decisions, findings):
         sentences.append(_left_in_words(left))
+        if left.estimate is not None and left.high > 3 * left.estimate:
+            sentences.append(
+                f"The drawn rows are too few to rule out {left.high:,}. Before you stop, check "
+                f"more of them ({option('sample', 100)}) if that many would matter."
+            )
     if expected := forecast(decisions, findings):
         worth = "is worth it" if expected.is_worthwhile else "would find little"
         sentences.append(
             f"Another round {worth}: about {expected.hit_rate * expected.n_suspects:.0f} of the "
             f"next {expected.n_suspects:,} suspects should prove wrong."
         )
+        if expected.n_edited:
+            sentences.append(
+                f"The editor already changes {expected.n_edited:,} of those suspects. The ones "
+                "that it mends do not count as left."
+            )
     return sentences
 
 

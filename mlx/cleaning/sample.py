@@ -76,20 +76,22 @@ class Drawn(NamedTuple):
         """Whether they can stand for all rows."""
         return len(self.rows) > 0 and self.n_skipped <= _MOST_SKIPPED * len(self.rows)
 
-    def share(self, wrong: Array) -> Share:
+    def share(self, wrong: Array, weights: Array | None = None) -> Share:
         """The share of all rows that are ``wrong``, with Clopper and Pearson's exact interval.
 
         A skipped row may be either, so it counts as right at one end and as wrong at the other.
+        With ``weights``, from 0 to 1 for each row, a row counts only by that much.
         """
         from scipy.special import betaincinv
 
-        n_wrong = int(wrong[self.rows].sum())
-        n_right = len(self.rows) - n_wrong
+        counts = np.ones(len(self.rows)) if weights is None else weights[self.rows]
+        n_wrong = float(counts[wrong[self.rows]].sum())
+        n_right = float(counts[~wrong[self.rows]].sum())
 
-        def at_least(count: int, others: int) -> float:
+        def at_least(count: float, others: float) -> float:
             if not count:
                 return 0.0
             return float(betaincinv(count, others + self.n_skipped + 1, (1 - CONFIDENCE) / 2))
 
-        estimate = n_wrong / len(self.rows) if self.is_fair else None
+        estimate = n_wrong / (n_wrong + n_right) if self.is_fair and counts.any() else None
         return Share(estimate, at_least(n_wrong, n_right), 1 - at_least(n_right, n_wrong))

@@ -45,6 +45,8 @@ class Verdict(NamedTuple):
         The unknown cells that it has made known.
     classes : ndarray
         What each column of the label matrices stands for.
+    held_out_suspicion : ndarray of shape (rows,) or None
+        ``suspicion``, but a checked row's is as if it had not been checked.
     """
 
     keep: Array
@@ -60,6 +62,7 @@ class Verdict(NamedTuple):
     remarks: tuple[str, ...] = ()
     filled: Matrix | None = None
     classes: Array | None = None
+    held_out_suspicion: Array | None = None
 
 
 def doubted_cells(given: Matrix, suggested: Matrix, errors: Matrix, doubtful: Array) -> Matrix:

@@ -118,6 +118,7 @@ class ConsensusEditor(NeighborSettings, Editor):
             best = _best_labels(chances, votes, given, multilabel)
             consensus = np.where(has_evidence[:, None], best, given)
 
+        held_out_suspicion = 1 - _expected_accuracy(chances, consensus, multilabel)
         labels = checks.applied_to(consensus)
         chances = self.label_probabilities_ = checks.applied_to(chances)
         suspicion = 1 - _expected_accuracy(chances, labels, multilabel)
@@ -134,6 +135,7 @@ class ConsensusEditor(NeighborSettings, Editor):
             held_out=consensus,
             remarks=self._remarks(evidence is not None, has_evidence),
             classes=classes,
+            held_out_suspicion=held_out_suspicion,
         )
 
     def _informative_scores(

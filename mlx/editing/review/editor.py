@@ -187,6 +187,7 @@ class ReviewEditor(NeighborSettings, Editor):
             still_wrong = learner.wrong_chance(labels)
         self.learned_ = lesson is not None
 
+        held_out_suspicion = self.probability_
         errors = _errors(rows, corrected)
         self.label_errors_ = by_row(selection.checked, errors, self.label_errors_)
         self.probability_ = np.where(selection.checked, has_any(errors), self.probability_)
@@ -205,6 +206,7 @@ class ReviewEditor(NeighborSettings, Editor):
             held_out=lesson.labels if lesson else None,
             remarks=() if lesson else self._remarks(rows, selection),
             filled=_filled_cells(rows, checked),
+            held_out_suspicion=held_out_suspicion,
         )
         return _with_new_classes(verdict, rows, checked)
 

@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter1d
 from mlx._learn.base.arrays import Array
 
 # The share of checked rows at a place in the ranking is taken over about this many on each side.
-_NEARBY_PLACES = 10
+NEARBY_PLACES = 10
 # The top of the ranking counts as checked as far as this share of its rows are.
 _CHECKED_SHARE = 0.8
 # Above this share, the unchecked rows at a place may be what a person's choice has left.
@@ -47,7 +47,7 @@ class Selection(NamedTuple):
         ranking = ranking[~drawn[ranking]]
         in_order = checked[ranking].astype(float)
         nearby_share = np.zeros(len(checked))
-        nearby_share[ranking] = gaussian_filter1d(in_order, _NEARBY_PLACES)
+        nearby_share[ranking] = gaussian_filter1d(in_order, NEARBY_PLACES)
         surplus = np.cumsum(in_order - _CHECKED_SHARE)
         # A person may mark only the wrong rows, so skipped rows must be few beside confirmed ones.
         surplus[2 * np.cumsum(1 - in_order) > np.cumsum(is_right[ranking])] = 0
