@@ -12,6 +12,8 @@ _FIGURE = re.compile(
     rf"(?:[(\[]{_PLUS_MINUS}(?P<bracketed_std>{_NUMBER})%?[)\]])?"
     rf"(?:[(\[](?P<bracket>{_NUMBER})%?[)\]])?"
 )
+# A name such as "Corel 5,0.62" has a comma between cells.
+_DECIMAL_COMMA = re.compile(r"(?<![\d.])\d*,\d+(?![\d.])")
 # Blanks, emphasis, and marks of significance.
 _DECORATION = re.compile(r"[\s*_•◦∘○●⊕⊖†‡§↑↓▲▼△▽≈]")
 _NO_FIGURE = re.compile(r"[-–—/?]*|n/?a|n\.a\.|nan|dnf|oom|oot", re.IGNORECASE)
@@ -102,7 +104,20 @@ def split_cells(text: str) -> list[list[str]]:
 def _separator(lines: list[str]) -> str | None:
     """The first of these that most lines have. A comma may also be a decimal one."""
     filled = [line for line in lines if line.strip()]
-    return next((mark for mark in "\t;," if 2 * sum(mark in f for f in filled) > len(filled)), None)
+    marks = "\t;" if _has_decimal_commas(filled) else "\t;,"
+    return next((mark for mark in marks if 2 * sum(mark in f for f in filled) > len(filled)), None)
+
+
+def _has_decimal_commas(lines: list[str]) -> bool:
+    """Whether blanks divide the cells, and most lines with a comma have it inside a figure.
+
+    With commas between the cells, a name or a second figure would stand against each figure.
+    """
+    rows = [_GAP.split(line.strip()) for line in lines if "," in line]
+    n_decimal = sum(
+        any(_DECIMAL_COMMA.search(cell) and read_figure(cell) for cell in row[1:]) for row in rows
+    )
+    return 2 * n_decimal > len(rows)
 
 
 def _markdown_row(line: str) -> list[str]:
