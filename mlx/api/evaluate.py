@@ -6,6 +6,7 @@ from mlx.api.predict import ModelSource, open_model
 from mlx.datasets.load import Source
 from mlx.datasets.new_rows import load_labelled
 from mlx.datasets.options import Names, as_names
+from mlx.datasets.schema.ranges import FarNumbers
 from mlx.errors import MlxError, note, option, warn
 from mlx.metrics.intervals import each_label, overall
 from mlx.model.evaluation import TRAINING_ROWS, against_truth, without_training_rows
@@ -83,10 +84,10 @@ def measure(
         note(message)
     if not accept:
         data = without_training_rows(model, data)
-    unknown_words = UnknownWords(model)
-    unknown_words.add(data)
-    for message in unknown_words.warnings():
-        warn(message)
+    for check in (UnknownWords(model), FarNumbers(model.schema)):
+        check.add(data)
+        for message in check.warnings():
+            warn(message)
     answers = against_truth(data, *model.predict_and_score(data))
     if by:
         records = each_label(answers, data.label_names)

@@ -14,6 +14,7 @@ from mlx._runtime.progress import reporting_to
 from mlx.datasets.load import Source
 from mlx.datasets.new_rows import NewRows
 from mlx.datasets.options import FilePath, Names, as_names
+from mlx.datasets.schema.ranges import FarNumbers
 from mlx.errors import MlxError, note, options_as, warn
 from mlx.model import Model, load
 from mlx.model.prediction_table import Columns, answer_columns, headings_of_inputs
@@ -132,10 +133,11 @@ def predict_in_batches(
     """The columns of ``predict``, for some thousands of rows at a time."""
     keep, n_done = as_names(keep), 0
     new_rows = NewRows(source, model.schema, keep, **form)
-    unknown_words = UnknownWords(model)
+    unknown_words, far_numbers = UnknownWords(model), FarNumbers(model.schema)
     n_scores = min(len(model.label_names_), limits.FEW_LABELS)
     for rows in new_rows.batches(min(_BATCH_ROWS, _BATCH_SCORES // n_scores)):
         unknown_words.add(rows)
+        far_numbers.add(rows)
         # The bar follows the whole file, and not the stages of each batch.
         with reporting_to(None) if n_done else nullcontext():
             answers = answer_columns(model, rows, explain)
@@ -146,5 +148,5 @@ def predict_in_batches(
         n_done += len(rows)
     for message in new_rows.notices:
         note(message)
-    for message in unknown_words.warnings():
+    for message in (*unknown_words.warnings(), *far_numbers.warnings()):
         warn(message)

@@ -21,6 +21,8 @@ class Notation:
         "%", a currency's sign or "date", for each feature that had one. None if no file said.
     blank_shares : dict of str to float
         The share of missing cells, for each feature that had any.
+    ranges : dict of str to (float, float)
+        Round numbers between which nearly all values lie, for each numeric feature that varies.
     text_lengths : dict of str to float
         The usual number of words in each text column of a file without a header.
     label_options : dict
@@ -39,6 +41,7 @@ class Notation:
     label_options: Mapping[str, Any] = field(default_factory=dict)
     gold: tuple[str, ...] = ()
     hierarchy: Parents = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def to_plain(self) -> dict[str, Any]:
         """As a saved model holds it. These keys are a stored format."""
@@ -52,6 +55,7 @@ class Notation:
             "decimals": dict(self.decimals),
             "units": None if self.units is None else dict(self.units),
             "blank": dict(self.blank_shares),
+            "ranges": dict(self.ranges),
             "words": dict(self.text_lengths),
             "labels": dict(self.label_options),
             "gold": self.gold,
@@ -79,6 +83,7 @@ class Notation:
             decimals=decimals,
             units=plain.get("units", {}) if plain else None,
             blank_shares=plain.get("blank", {}),
+            ranges={name: tuple(ends) for name, ends in plain.get("ranges", {}).items()},
             text_lengths=plain.get("words", {}),
             label_options=plain.get("labels", {}),
             gold=tuple(plain.get("gold", ())),

@@ -16,7 +16,8 @@ from mlx._learn.preprocessing.matrix import FeatureReader
 from mlx.datasets import Dataset, Feature
 from mlx.datasets.load import Source, load_features
 from mlx.datasets.new_rows import load_unlabelled
-from mlx.errors import MlxError, note
+from mlx.datasets.schema.ranges import FarNumbers
+from mlx.errors import MlxError, note, warn
 from mlx.model.privacy import is_same_category
 
 
@@ -139,6 +140,10 @@ def conformed(X: Any, like: Dataset) -> Dataset:
         rows = load_unlabelled(source, like)
         for message in rows.notices:
             note(message)
+        far_numbers = FarNumbers(like)
+        far_numbers.add(rows)
+        for message in far_numbers.warnings():
+            warn(message)
         return rows
     values, _ = _numbers(X, "auto")
     if like.text or values.shape[1] != len(like.features):

@@ -22,6 +22,7 @@ from mlx.datasets.formats.storage import unpacked_name
 from mlx.datasets.formats.table import Roles, Table, check_magnitude
 from mlx.datasets.notation import Notation
 from mlx.datasets.options import LABEL_KEYS, Options, as_names
+from mlx.datasets.schema.ranges import usual_ranges
 from mlx.datasets.tags import layouts
 from mlx.datasets.tags.column import TagRows
 from mlx.datasets.tags.joined import several_values_notice
@@ -228,6 +229,7 @@ def _notation(
         decimals={column.name: column.decimal for column in features if column.decimal},
         units={column.name: column.measure for column in features if column.measure},
         blank_shares={features[n].name: float(blank[n]) for n in np.flatnonzero(blank)},
+        ranges=usual_ranges(X, features),
         text_lengths=text_lengths,
         gold=table.names(gold),
     )

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from mlx._learn.base.arrays import count_missing
+from mlx._learn.base.arrays import count_missing, is_sparse
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import quoted
@@ -25,6 +25,7 @@ class Novelties:
         self._n_unseen = Counter[int]()
         self._examples = defaultdict[int, set[str]](set)
         self._n_without_text, self._first_without_text = 0, ""
+        self._n_without_anything = 0
 
     def add(self, table: Table, rows: Dataset) -> None:
         """Count a batch: its typed table, and the dataset that was made of it."""
@@ -42,6 +43,10 @@ class Novelties:
             if is_blank.any() and not self._n_without_text:
                 self._first_without_text = table.line_name(int(is_blank.argmax()))
             self._n_without_text += int(is_blank.sum())
+            if not rows.features:
+                self._n_without_anything += int(is_blank.sum())
+            elif not is_sparse(rows.X):
+                self._n_without_anything += int(np.isnan(rows.X[is_blank]).all(axis=1).sum())
 
     def notices(self) -> list[str]:
         """A sentence or two for each kind that was found."""
@@ -57,9 +62,20 @@ class Novelties:
         if self._n_without_text:
             notices.append(
                 f"{self._path} has no text in {self._n_without_text:,} of its rows, first at "
-                f"{self._first_without_text}. Any labels for those are guesses."
+                f"{self._first_without_text}. {self._without_text()}"
             )
         return notices
+
+    def _without_text(self) -> str:
+        """What the model has to go on in the rows that have no text."""
+        if self._n_without_anything == self._n_without_text:
+            return "Any labels for those are guesses."
+        if not self._n_without_anything:
+            return "Their labels rest on the other features."
+        return (
+            f"Any labels are guesses for the {self._n_without_anything:,} of them with no other "
+            "feature either."
+        )
 
     def _unseen(self, place: int) -> str:
         """Describe a column's new categories. If most rows have one, a spelling has changed."""
