@@ -10,6 +10,7 @@ from mlx._learn.base.arrays import is_sparse
 from mlx._runtime.progress import report_progress
 from mlx.datasets.annotators.read import assemble_answers
 from mlx.datasets.columns.assemble import assemble
+from mlx.datasets.columns.blanks import looks_blank
 from mlx.datasets.concerns.finding import Subject
 from mlx.datasets.concerns.labels import blank_tags
 from mlx.datasets.dataset import Dataset
@@ -147,6 +148,8 @@ def _as_in_training(like: Dataset, with_answers: bool) -> dict[str, Any]:
         about_answers = ("annotator", "item", "question", "target", "tags")
         options = {key: value for key, value in options.items() if key not in about_answers}
     if not like.multilabel:
+        if learned := [name for name in like.label_names if looks_blank(name)]:
+            options["whole_tags"] = learned
         return {"target": next(iter(columns), None)} | options
     return {kind: columns or list(like.label_names)} | options
 

@@ -18,7 +18,9 @@ class Notation:
     decimals : dict of str to str
         The decimal mark of each numeric feature that showed one.
     units : dict of str to str, or None
-        "%", a currency's sign or "date", for each feature that had one. None if no file said.
+        Such as "%", "$", "kg" or "date", for each feature that had one. None if no file said.
+    date_formats : dict of str to str
+        Such as "%d.%m.%Y", for each feature whose dates were in a local form.
     blank_shares : dict of str to float
         The share of missing cells, for each feature that had any.
     ranges : dict of str to (float, float)
@@ -36,6 +38,7 @@ class Notation:
     form: FileForm = field(default_factory=FileForm)
     decimals: Mapping[str, str] = field(default_factory=dict)
     units: Mapping[str, str] | None = None
+    date_formats: Mapping[str, str] = field(default_factory=dict)
     blank_shares: Mapping[str, float] = field(default_factory=dict)
     text_lengths: Mapping[str, float] = field(default_factory=dict)
     label_options: Mapping[str, Any] = field(default_factory=dict)
@@ -54,6 +57,7 @@ class Notation:
             "columns": self.form.column_orders,
             "decimals": dict(self.decimals),
             "units": None if self.units is None else dict(self.units),
+            "dates": dict(self.date_formats),
             "blank": dict(self.blank_shares),
             "ranges": dict(self.ranges),
             "words": dict(self.text_lengths),
@@ -82,6 +86,7 @@ class Notation:
             form=form,
             decimals=decimals,
             units=plain.get("units", {}) if plain else None,
+            date_formats=plain.get("dates", {}),
             blank_shares=plain.get("blank", {}),
             ranges={name: tuple(ends) for name, ends in plain.get("ranges", {}).items()},
             text_lengths=plain.get("words", {}),

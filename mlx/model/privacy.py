@@ -14,6 +14,7 @@ from mlx.errors import listing, note, option
 from mlx.model.stored import NeedsRows
 
 _FEW_CATEGORIES = 10
+_DISTINCT_SHARE = 0.9  # of rows, from which a column has nearly a value a row
 _UNNAMED = "(rare category "
 _MAIL_ADDRESS = r"(?<![\w.+%'-])[\w.+%'-]++@[\w-]+(?:\.[\w-]+)*"
 _WEB_ADDRESS = r"(?:https?://|www\.)[!-~]+"
@@ -71,26 +72,37 @@ def without_private_categories(data: Dataset) -> Dataset:
     """
     if not any(feature.categories for feature in data.features):
         return data
-    features, with_contacts = list(data.features), []
+    features, with_contacts, mostly_rare = list(data.features), [], []
+    n_emptied = 0
     for place, (feature, codes) in enumerate(feature_columns(data)):
         if not (names := feature.categories):
             continue
-        if len(names) > max(len(data) / 2, _FEW_CATEGORIES):
-            raise NeedsRows(
-                f"The column {feature.name!r} is read as categories, and has nearly one for each "
-                f"row, which a model without rows cannot keep. List it in {option('text')} or "
-                f"{option('drop')}."
-            )
         counts = _rows_of_each(codes, len(names), data.splitter.copies)
         # A single character, such as the 1 of a word that few rows have, gives nothing away.
         is_rare = (counts < SHARING_TEXTS) & [len(name) > 1 for name in names]
+        if np.count_nonzero(counts) > max(_DISTINCT_SHARE * len(data), _FEW_CATEGORIES):
+            is_rare[:] = True  # Among names or sentences, one that recurs is still one person's.
         is_contact = np.array([has_contact(name) for name in names])
         if (is_contact & ~is_rare).any():
             with_contacts.append(repr(feature.name))
+        if len(names) > _FEW_CATEGORIES and 2 * counts[is_rare].sum() > counts.sum():
+            mostly_rare.append(repr(feature.name))
+            n_emptied += int((is_rare | is_contact).all())
         kept = list(names)
         for code in np.flatnonzero(is_rare | is_contact):
             kept[code] = f"{_UNNAMED}{code})"
         features[place] = Feature(feature.name, tuple(kept))
+    if n_emptied == len(features) and not data.text:
+        raise NeedsRows(
+            f"{listing(mostly_rare)} is read as categories, which are too rare for a model "
+            "without rows to keep, and no other column is left to learn from. If it is text, list "
+            f"it in {option('text')}."
+        )
+    if mostly_rare:
+        note(
+            f"Most cells of {listing(mostly_rare)} count as missing, since a model without rows "
+            f"keeps no rare category. {option('keep_rows', True)} learns from them."
+        )
     if with_contacts:
         note(
             f"The addresses and long numbers in {listing(with_contacts)} count as missing, so that "

@@ -22,8 +22,8 @@ def column(file, cells):
 @pytest.mark.parametrize(
     ("cells", "mention"),
     [
-        ([f"{n} kg" for n in range(14)] * 3, "is no bare number"),
-        ([f"{n:02}/01/2024" for n in range(1, 15)] * 3, "Write dates as 2024-01-31"),
+        ([f"{n} kg" for n in range(14)] * 3 + ["2 lb"], "is no bare number"),
+        ([f"{n % 12 + 1}/{n // 12 + 1}/2024" for n in range(24)], "Write dates as 2024-01-31"),
         (["1,2", "2,5", "1,3", "4"], "or a list of two values"),
     ],
 )

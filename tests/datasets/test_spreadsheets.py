@@ -179,7 +179,7 @@ def test_workbook_dates_sheets_and_formulas(file, refusal):
     ("cells", "mention"),
     [
         (["red", "blue", "RED"], "line 4 and line 2 are spelt nearly alike in 'c'"),
-        (["31/01/2024", "01/02/2024"], "write them as 2024-01-31"),
+        (["03/01/2024", "01/02/2024"], "write them as 2024-01-31"),
     ],
 )
 def test_likely_slips_get_a_notice(file, cells, mention):
@@ -231,7 +231,8 @@ def test_other_numbers_that_become_categories_get_a_notice(file, cells):
 
 
 def test_classes_with_units_stay_classes(file):
-    assert load(file("d.csv", "x,y\n1,5%\n2,10%\n3,-\n4,5%\n")).label_names == ("-", "10%", "5%")
+    path = file("d.csv", "x,y\n1,5%\n2,10%\n3,-\n4,5%\n")
+    assert load(path, whole_tags="-").label_names == ("-", "10%", "5%")
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mlx._learn.base.arrays import Array, is_sparse
 from mlx.datasets.annotators.exports import exported_answers, parallel_columns
-from mlx.datasets.columns.blanks import question_marks
+from mlx.datasets.columns.blanks import looks_blank, question_marks
 from mlx.datasets.formats.table import Column, Table
 from mlx.datasets.formats.words import (
     GAP_WORDS,
@@ -207,6 +207,8 @@ def _as_classes(answers: AnswerRows) -> AnswerRows:
         columns = [*table.columns[:-1], Column(column.name, "nominal", ordered)]
         table = replace(table, columns=columns, values=values)
     options = replace(answers.options, tags=None, question=None, target=column.name)
+    if options.unknown_mark is not None:  # That mark alone is no answer, so NA is a class.
+        options = replace(options, whole_tags=tuple(filter(looks_blank, words)) or None)
     return answers._replace(table=table, options=options)
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlx._learn.base.arrays import Array, Matrix, count_missing
-from mlx.datasets.columns.blanks import labelled_rows, refuse_unsettled
+from mlx.datasets.columns.blanks import labelled_rows, refuse_gap_classes, refuse_unsettled
 from mlx.datasets.columns.gold import read_gold
 from mlx.datasets.columns.headerless import usual_length
 from mlx.datasets.columns.label_names import read_names, spelling_notice
@@ -71,6 +71,8 @@ def assemble(name: str, whole: Table, options: Options) -> Loaded:
     if roles.kind == "class":
         table = respelt_classes(table, [*roles.columns, *gold_columns], options.spellings)
     refuse_unsettled(table, roles, options)
+    if roles.kind == "class":
+        refuse_gap_classes(table, [*roles.columns, *gold_columns], options)
     labels = read_labels(table, roles, options, tagged.take(rows) if tagged else None)
     gold = None
     if gold_columns:
@@ -228,6 +230,7 @@ def _notation(
         form=form,
         decimals={column.name: column.decimal for column in features if column.decimal},
         units={column.name: column.measure for column in features if column.measure},
+        date_formats={column.name: column.date_format for column in features if column.date_format},
         blank_shares={features[n].name: float(blank[n]) for n in np.flatnonzero(blank)},
         ranges=usual_ranges(X, features),
         text_lengths=text_lengths,

@@ -7,14 +7,15 @@ import numpy as np
 from mlx._learn.base.arrays import Array
 from mlx.datasets.columns.totals import find_totals
 from mlx.datasets.formats.table import Roles, Table
-from mlx.datasets.formats.words import GAP_WORDS
-from mlx.datasets.options import Options
+from mlx.datasets.formats.words import GAP_MARKS, GAP_WORDS, quoted
+from mlx.datasets.options import Options, as_names
 from mlx.datasets.states import CellState, class_marks, marked_cells
 from mlx.datasets.tags.column import TagRows
 from mlx.datasets.tags.layouts import verdicts
 from mlx.errors import MlxError, option
 
 GOLD_ADVICE = "Fill it in or remove the row."
+_GAP_CLASSES = (GAP_WORDS | GAP_MARKS) - {"none", "missing"}
 
 
 def _off_or_unknown() -> str:
@@ -27,7 +28,7 @@ def blank_advice() -> str:
 
 
 def blank_cells(table: Table, index: int, kind: str, mark: str | None = None) -> Array:
-    """Which rows are blank in a label or class column. NA is blank as a label, but is a class."""
+    """Which rows are blank in a label or class column. For NA as a class, see ``_gap_classes``."""
     blank = np.isnan(table.vector(index))
     if kind == "labels" and table.columns[index].name in table.label_names:
         blank |= table.vector(index) == -1  # as Hugging Face has it
@@ -35,6 +36,40 @@ def blank_cells(table: Table, index: int, kind: str, mark: str | None = None) ->
         names, codes = table.coded(index)
         blank |= np.isin(codes, [n for n, name in enumerate(names) if name.lower() in GAP_WORDS])
     return blank & ~marked_cells(table, index, mark)
+
+
+def looks_blank(name: str) -> bool:
+    """Whether a class such as N/A may as well be a blank."""
+    return name.lower() in _GAP_CLASSES
+
+
+def _gap_classes(table: Table, index: int, options: Options) -> Array:
+    """Which rows have such a class, unless the file declares it or the user has called it one."""
+    column = table.columns[index]
+    names = column.categories or ()
+    if column.kind != "string" or table.cells is None:
+        return np.zeros(len(table), dtype=bool)
+    classes = set(as_names(options.whole_tags))
+    signs = {name for name in names if not any(map(str.isalnum, name))}
+    if not all(map(looks_blank, signs)):  # Beside +, - is a class.
+        classes |= signs
+    gaps = [code for code, name in enumerate(names) if looks_blank(name) and name not in classes]
+    return np.isin(table.vector(index), gaps)
+
+
+def refuse_gap_classes(table: Table, columns: Sequence[int], options: Options) -> None:
+    """Ask what N/A is, in the class column, which comes first, or in that of verified classes."""
+    for index in columns:
+        if not (is_gap := _gap_classes(table, index, options)).any():
+            continue
+        row = int(is_gap.argmax())
+        cell = table.text(index)[row]
+        advice = f"leave such rows out with {option('blank_labels', 'unlabelled')}."
+        raise MlxError(
+            f"{table.where(row)}: {quoted(cell)} in {table.quoted_name(index)} may be a class or a "
+            f"blank ({is_gap.sum():,} in all). If it is a class, set {option('whole_tags', cell)}. "
+            f"If not, {advice if index == columns[0] else GOLD_ADVICE.lower()}"
+        )
 
 
 def refuse_blanks(
@@ -84,6 +119,7 @@ def _without_labels(
     blank = np.any([blank_cells(table, n, roles.kind, mark) for n in roles.columns], axis=0)
     if roles.kind == "labels":
         return np.zeros(len(table), dtype=bool), blank
+    blank |= _gap_classes(table, index, options)
     skipped = verdicts(table, index)[1] != ""
     for word in class_marks(table, index, mark):
         skipped |= marked_cells(table, index, word)
@@ -135,4 +171,6 @@ def labelled_rows(
 def _has_known_label(table: Table, roles: Roles, tagged: TagRows | None) -> Array:
     if tagged:
         return np.array([bool(cell.states) for cell in tagged.cells])[tagged.codes]
+    if roles.kind == "class":
+        return np.zeros(len(table), dtype=bool)
     return ~np.all([blank_cells(table, n, roles.kind) for n in roles.columns], axis=0)

@@ -42,7 +42,7 @@ class Column(NamedTuple):
 
     A raw column is as yet only its cells, to which the schema gives a type and values.
     ``doubt`` is the message to give if the column is used as a feature with no word on its type.
-    ``decimal`` and ``unit`` say how a spreadsheet wrote the column's numbers.
+    ``decimal``, ``unit`` and ``date_format`` say how a spreadsheet wrote its numbers or dates.
     """
 
     name: str
@@ -51,6 +51,7 @@ class Column(NamedTuple):
     doubt: str | None = None
     decimal: str = ""
     unit: str = ""
+    date_format: str = ""
 
     @property
     def measure(self) -> str:

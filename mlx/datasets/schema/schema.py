@@ -10,8 +10,10 @@ import numpy as np
 from mlx._learn.base.arrays import Array
 from mlx._learn.preprocessing.spellings import Spellings, is_resaved
 from mlx.datasets.dataset import Dataset
+from mlx.datasets.formats.cells.dates import example_date
 from mlx.datasets.formats.cells.infer import marks_shown, settle_decimal
-from mlx.datasets.formats.cells.types import ColumnTyper, Typed, typer_of
+from mlx.datasets.formats.cells.types import PLACEHOLDERS, ColumnTyper, Typed, typer_of
+from mlx.datasets.formats.cells.units import TIME_OF_DAY, is_named_unit
 from mlx.datasets.formats.huggingface import with_named_classes
 from mlx.datasets.formats.table import Column, Table
 from mlx.datasets.formats.words import (
@@ -25,7 +27,7 @@ from mlx.datasets.formats.words import (
 )
 from mlx.errors import MlxError
 
-_GAPS = GAP_WORDS | GAP_MARKS
+_GAPS = GAP_WORDS | GAP_MARKS | PLACEHOLDERS
 # The years 1973 to 2603, and as far before 1970.
 _USUAL_SECONDS = (1e8, 2e10)
 _DAY = 86_400
@@ -67,7 +69,8 @@ class Schema:
             if feature.categories is not None:
                 columns.append(Column(name, "nominal", feature.categories))
             elif unit == "date":
-                columns.append(Column(name, "date"))
+                date_format = notation.date_formats.get(name, "")
+                columns.append(Column(name, "date", date_format=date_format))
             else:
                 columns.append(Column(name, decimal=notation.decimals.get(name, ""), unit=unit))
         return cls(tuple(columns), notation.form.separator or "", notation.units is not None)
@@ -106,6 +109,8 @@ class Schema:
             if column.categories is None and table.columns[index].kind not in ("numeric", "date"):
                 typer = typers[index] = typer_of(table, index)
                 typer.gaps = _GAPS
+                typer.date_format = column.date_format
+                typer.named_unit = column.unit if is_named_unit(column.unit) else ""
                 parsed[index] = typer.quantities(so_far.decimal) or _unfit(typer, column)
         if so_far.decimal:
             return parsed
@@ -167,8 +172,9 @@ def _by_mark(
 def _unfit(typer: ColumnTyper, trained: Column) -> Typed:
     """Words, with a doubt that names the first cell which is no number, or no date."""
     if trained.kind == "date":
-        is_unlike = typer.rows_without_date()
-        return typer.as_words(_unlike(typer, is_unlike, "dates such as 2024-01-31"))
+        return typer.as_words(_unlike(typer, typer.rows_without_date(), trained))
+    if typer.named_unit and (is_unlike := typer.rows_without_unit()).any():
+        return typer.as_words(_unlike(typer, is_unlike, trained))
     row = typer.first_stray()
     return typer.as_words(
         f"{typer.where(row)}: {quoted(typer.cells[row])} is not a number, but the column "
@@ -176,11 +182,20 @@ def _unfit(typer: ColumnTyper, trained: Column) -> Typed:
     )
 
 
-def _unlike(typer: ColumnTyper, is_unlike: Array, trained_form: str) -> str:
+def _form(column: Column) -> str:
+    """Words for how a column's cells are written."""
+    if column.kind == "date":
+        return f"dates such as {example_date(column.date_format)}"
+    if column.unit == TIME_OF_DAY:
+        return "times of day such as 14:30"
+    return f"amounts in {column.unit}" if column.unit else "plain numbers"
+
+
+def _unlike(typer: ColumnTyper, is_unlike: Array, trained: Column) -> str:
     row = int(is_unlike.argmax())
     return (
         f"{typer.where(row)}: the column {quoted_name(typer.name)} has {quoted(typer.cells[row])}, "
-        f"but had {trained_form} in training. Write it alike, in {is_unlike.sum():,} of "
+        f"but had {_form(trained)} in training. Write it alike, in {is_unlike.sum():,} of "
         f"{len(is_unlike):,} rows."
     )
 
@@ -188,21 +203,23 @@ def _unlike(typer: ColumnTyper, is_unlike: Array, trained_form: str) -> str:
 def _scale_doubt(table: Table, index: int, trained: Column) -> str | None:
     """Numbers may be on another scale than in training, as 35 is for 35%, or for a date."""
     unit, trained_unit = table.columns[index].measure, trained.measure
-    # A currency sign that only one of the files writes changes no number.
-    only_lacks_currency = "" in (unit, trained_unit) and (unit or trained_unit) not in ("%", "date")
-    if unit == trained_unit or only_lacks_currency:
+    # A currency sign or a kg that only one of the files writes changes no number.
+    is_rescaled = (unit or trained_unit) in ("%", "date", TIME_OF_DAY)
+    if unit == trained_unit or ("" in (unit, trained_unit) and not is_rescaled):
         return None
     values = table.vector(index)
     may_be_plain = not unit and table.format != "CSV"
     if trained_unit == "date":
         if may_be_plain and _are_seconds(values):
             return None
-        is_unlike, trained_form = ~np.isnan(values), "dates such as 2024-01-31"
+        is_unlike = ~np.isnan(values)
+    elif trained_unit == TIME_OF_DAY:
+        # ``Dataset.frame`` holds 14:30 as 14.5.
+        is_unlike = (values < 0) | (values >= 24) if may_be_plain else ~np.isnan(values)
     else:
         # Formats that have true numbers hold 35% as 0.35. Zero is zero in any unit.
         is_unlike = np.abs(values) > (1 if may_be_plain else 0)
-        trained_form = f"amounts in {trained_unit}" if trained_unit else "plain numbers"
-    return _unlike(typer_of(table, index), is_unlike, trained_form) if is_unlike.any() else None
+    return _unlike(typer_of(table, index), is_unlike, trained) if is_unlike.any() else None
 
 
 def _are_seconds(numbers: Array) -> bool:

@@ -21,6 +21,7 @@ def check_is_header(table: Table, options: Options) -> None:
         column.name
         for index, column in enumerate(table.columns)
         if column.kind == "numeric" and not np.isnan(table.vector(index)).all()
+        if not (column.unit and any(map(str.isdigit, column.name)))  # 5 kg is no sign of a name.
     ]
     # Columns named 0, 1, 2 or by year are common enough.
     counts_up = (

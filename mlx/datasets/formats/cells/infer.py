@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mlx.datasets.formats.cells.dates import example_date
 from mlx.datasets.formats.cells.names import with_groups_spelt_out
 from mlx.datasets.formats.cells.types import ColumnTyper, Typed, typer_of
+from mlx.datasets.formats.cells.units import TIME_OF_DAY
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import GAP_WORDS, quoted, quoted_name
 from mlx.datasets.options import Options, as_names
@@ -30,7 +32,8 @@ def infer_types(table: Table, options: Options) -> Table:
         if column.kind != "raw" and not (is_word and column.categories is None):
             continue
         typer = typers[index] = typer_of(table, index)
-        typer.gaps = () if column.name in nominal else GAP_WORDS
+        typer.is_nominal = column.name in nominal
+        typer.gaps = () if typer.is_nominal else GAP_WORDS
         typer.may_be_classes = column.name in may_be_classes
         columns[index] = typer.as_words() if is_word else typer.infer(options.decimal)
 
@@ -127,7 +130,15 @@ def _notices(table: Table, columns: list[Typed], nominal: set[str]) -> list[str]
             f"{listing(typed.column.name for typed in with_gaps)}. "
             f"To keep it, use {option('nominal')}."
         )
-    if amounts := [typed.column for typed in columns if typed.column.unit]:
+    if dated := [typed.column for typed in columns if typed.column.date_format]:
+        forms = listing(f"{column.name} ({example_date(column.date_format)})" for column in dated)
+        notices.append(f"{table.path}: read as dates, with 31 January 2024 written so: {forms}.")
+    if times := [typed.column.name for typed in columns if typed.column.unit == TIME_OF_DAY]:
+        notices.append(
+            f"{table.path}: read as times of day, so that 14:30 is 14.5: {listing(times)}. "
+            f"For categories, use {option('nominal')}."
+        )
+    if amounts := [t.column for t in columns if t.column.unit not in ("", TIME_OF_DAY)]:
         names_and_units = listing(f"{column.name} ({column.unit})" for column in amounts)
         percent = ", and 35% is 0.35" if any(column.unit == "%" for column in amounts) else ""
         notices.append(

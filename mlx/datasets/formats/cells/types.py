@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from datetime import datetime
 from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
@@ -11,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mlx._learn.base.arrays import Array
+from mlx.datasets.formats.cells import dates, units
 from mlx.datasets.formats.table import Column, Table
 from mlx.datasets.formats.words import (
     GAP_MARKS,
     GAP_WORDS,
     code_words,
-    date_seconds,
     quoted,
     quoted_name,
 )
@@ -27,10 +26,9 @@ _CORRECT_IT = "Correct it or leave it blank"
 _FEW_CATEGORIES = 12
 _COMMON_SHARE = 0.05  # of cells, from which a word among numbers is a category and no slip
 _SAMPLE_CELLS = 50
-_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)?)?", re.ASCII)
-_OTHER_DATE = re.compile(
-    r"(\d{1,4}([/. -])\w{1,9}\2|[A-Z][a-z]{2,8} \d\d?, )\d{1,4}([ ,T].{4,15})?"
-)
+# Among numbers or dates, these hold the place of a value that is yet to come.
+PLACEHOLDERS = frozenset({"tbd", "tba", "tbc", "t.b.d."})
+_BESIDE_NUMBERS = GAP_MARKS | PLACEHOLDERS
 _AMOUNT = re.compile(r"([-+−]?)([$€£¥₹]?)\s?(-?[\d.,](?:[\d.,\s'’]*\d)?)\s?([%$€£¥₹]?)")
 _WITH_UNIT = re.compile(
     r"[<>≤≥~]? ?-?\d[\d.,]* ?(°?[^\W\d]{1,4}(/\w+)?|%)|\d\d?:\d\d(:\d\d)?"
@@ -78,10 +76,17 @@ class Typed(NamedTuple):
 
 
 class ColumnTyper:
-    """Types one column. ``where`` words the place of a row for a message."""
+    """Types one column. ``where`` words the place of a row for a message.
+
+    ``date_format`` and ``named_unit`` say how its cells may be written, beside the usual ways.
+    ``infer`` finds them for training data, and a schema sets them for further rows.
+    """
 
     gaps: Collection[str] = GAP_WORDS
     may_be_classes = False
+    is_nominal = False
+    date_format = ""
+    named_unit = ""
 
     def __init__(self, name: str, cells: Array, where: Callable[[int], str]) -> None:
         self.name, self.cells, self.where = name, cells, where
@@ -94,10 +99,29 @@ class ColumnTyper:
     def infer(self, decimal: str | None) -> Typed:
         """Numbers or dates if every cell that is not missing is one, and otherwise categories."""
         typed = self.quantities(decimal)
+        if typed is None and self._find_notation():
+            typed = self.quantities(decimal)
         if typed is None:
             return self._mixed(self.cells.tolist(), self._counts, decimal)
         # A column that has only words such as None and NA holds those words.
         return self.as_words() if typed.gap_word and not self._counts else typed
+
+    def _find_notation(self) -> bool:
+        """Look for the one format of dates, or the one unit, that fits every cell."""
+        counts = self._counts
+        if self.is_nominal:
+            return False
+        if len(self._date_formats) == 1:
+            if not dates.lacks_century(counts, self._date_formats[0]):
+                self.date_format = self._date_formats[0]
+        elif len(counts) > _FEW_CATEGORIES:
+            are_times = all(dates.clock_hours(cell) is not None for cell in counts)
+            self.named_unit = units.TIME_OF_DAY if are_times else units.shared_unit(counts)
+        return bool(self.date_format or self.named_unit)
+
+    @cached_property
+    def _date_formats(self) -> list[str]:
+        return dates.fitting_formats(self._counts)
 
     @cached_property
     def _all_counts(self) -> Counter[str]:
@@ -110,7 +134,7 @@ class ColumnTyper:
         words = [cell for cell in cells if cell.lower() in self.gaps]
         n_numbers = sum(map(_is_amount_or_date, islice(cells, _SAMPLE_CELLS)))
         if n_numbers > 1 and not self.may_be_classes:
-            words += [cell for cell in cells if cell.lower() in GAP_MARKS]
+            words += [cell for cell in cells if cell.lower() in _BESIDE_NUMBERS]
         return words
 
     @cached_property
@@ -128,7 +152,9 @@ class ColumnTyper:
         if not counts:
             return Typed(Column(self.name), np.full(len(cells), np.nan), gap_word=gap_word)
         unit, bare = ("", {}) if self.may_be_classes else _without_unit(counts)
-        bare = bare or {cell: cell for cell in counts}
+        if not bare:
+            bare = {cell: self._less_named_unit(cell) for cell in counts}
+            unit = "" if counts.keys() == set(bare.values()) else self.named_unit
         marks = "".join(m for m in decimal or ".," if all(map(_NUMBER[m].fullmatch, bare.values())))
         if marks:
             marked = (row for row, c in enumerate(cells) if c in bare and re.search("[.,]", c))
@@ -138,8 +164,8 @@ class ColumnTyper:
                 cell: float(text.translate(to_float) + power) for cell, text in bare.items()
             }
             column = Column(self.name, unit=unit)
-        elif dates := iso_dates(counts):
-            column, value_of, unsure = Column(self.name, "date"), dates, None
+        elif moments := self._moments():
+            (column, value_of), unsure = moments, None
         else:
             return None
         values = np.array([value_of.get(cell, np.nan) for cell in cells])
@@ -147,21 +173,50 @@ class ColumnTyper:
             return self._with_stray(int(np.isinf(values).argmax()), "is infinite")
         return Typed(column, values, marks, unsure, gap_word=gap_word)
 
+    def _less_named_unit(self, cell: str) -> str:
+        if not self.named_unit:
+            return cell
+        number, unit = units.split_unit(cell)
+        return number if unit == self.named_unit else cell
+
+    def _moments(self) -> tuple[Column, dict[str, float]] | None:
+        """The column and each cell's value, if all are dates, or all are times of day."""
+        counts = self._counts
+        if seconds := dates.iso_dates(counts):
+            return Column(self.name, "date"), seconds
+        if self.date_format and (seconds := dates.local_dates(counts, self.date_format)):
+            return Column(self.name, "date", date_format=self.date_format), seconds
+        if self.named_unit != units.TIME_OF_DAY:
+            return None
+        hours = {cell: hour for cell in counts if (hour := dates.clock_hours(cell)) is not None}
+        column = Column(self.name, unit=self.named_unit)
+        return (column, hours) if len(hours) == len(counts) else None
+
     def first_stray(self) -> int:
         """The first row that is no number, or else the first with the rarer decimal mark."""
-        strays = [cell for cell in self._counts if not is_number(cell)]
+        bare = {cell: self._less_named_unit(cell) for cell in self._counts}
+        strays = [cell for cell in bare if not is_number(bare[cell])]
         strays = [cell for cell in strays if not _AMOUNT.fullmatch(cell)] or strays
         if not strays:
-            unfit = (
-                [cell for cell in self._counts if not _NUMBER[m].fullmatch(cell)] for m in ".,"
-            )
+            unfit = ([cell for cell in bare if not _NUMBER[m].fullmatch(bare[cell])] for m in ".,")
             strays = min(filter(None, unfit), key=len)
         return self.cells.tolist().index(strays[0])
 
     def rows_without_date(self) -> Array:
         """Which cells are neither a date nor missing."""
-        others = {cell for cell in self._counts if not iso_dates([cell])}
-        return np.array([cell in others for cell in self.cells.tolist()])
+        if self.date_format:
+            return self._rows_where(lambda c: dates.local_seconds(c, self.date_format) is None)
+        return self._rows_where(lambda cell: not dates.iso_dates([cell]))
+
+    def rows_without_unit(self) -> Array:
+        """Which cells are neither in the ``named_unit`` nor missing."""
+        if self.named_unit == units.TIME_OF_DAY:
+            return self._rows_where(lambda cell: dates.clock_hours(cell) is None)
+        return self._rows_where(lambda cell: not is_number(self._less_named_unit(cell)))
+
+    def _rows_where(self, holds: Callable[[str], bool]) -> Array:
+        found = set(filter(holds, self._counts))
+        return np.array([cell in found for cell in self.cells.tolist()])
 
     def unclear_mark(self, row: int) -> str:
         """The start of the message for a cell such as 1,234."""
@@ -211,6 +266,8 @@ class ColumnTyper:
             fault = f"does not fit the decimal mark {mark!r}"
             return self._with_stray(cells.index(unfit[mark][0]), fault)
         first = cells.index(strays[0])
+        if not are_few and units.are_serial_numbers(self.name, counts):
+            return self.as_words()
         if 2 * sum(counts[cell] for cell in strays) <= total:
             are_digits = all(cell.isdigit() for cell in counts.keys() - strays)
             are_common = min(counts[cell] for cell in strays) >= max(2, _COMMON_SHARE * total)
@@ -220,13 +277,9 @@ class ColumnTyper:
             return self._with_stray(first, f"{fault}, unlike most of the column")
         if not are_few and all(_AMOUNT.fullmatch(c) and re.search("[%$€£¥₹]", c) for c in strays):
             return self._with_stray(first, "has a unit, so it is not a number")
-        not_dates = [cell for cell in counts if not iso_dates([cell])]
-        if len(not_dates) == len(counts) and all(map(_OTHER_DATE.fullmatch, counts)):
-            if are_few:
-                advice = "To learn from them as times, write them as 2024-01-31."
-                return self._as_categories(first, "has a few dates in a local form", advice)
-            fault = "is a date whose order of day and month is not stated"
-            return self._with_stray(first, fault, "Write dates as 2024-01-31")
+        if unread := self._unread_dates(cells, counts):
+            return unread
+        not_dates = [cell for cell in counts if not dates.iso_dates([cell])]
         if 2 * sum(counts[cell] for cell in not_dates) < total:
             fault = "is not a date, unlike most of the column"
             return self._with_stray(cells.index(not_dates[0]), fault)
@@ -240,6 +293,36 @@ class ColumnTyper:
             remedy = "Write bare numbers, and leave missing ones blank"
             return self._with_stray(cells.index(example), fault, remedy)
         return self.as_words()
+
+    def _unread_dates(self, cells: list[str], counts: Counter[str]) -> Typed | None:
+        """Categories, if most cells are like dates in a local form but no one reading fits all."""
+        alike = [c for c in counts if dates.LOCAL_DATE.fullmatch(c) and not dates.iso_dates([c])]
+        if self.is_nominal or 2 * sum(counts[cell] for cell in alike) <= counts.total():
+            return None
+        sample = alike[:: 1 + len(alike) // _SAMPLE_CELLS]
+        n_fitting = {
+            one: sum(dates.local_seconds(cell, one) is not None for cell in sample)
+            for one in dates.FORMATS
+        }
+        best = max(n_fitting, key=n_fitting.__getitem__)
+        has_words = any(character.isalpha() for character in sample[0])
+        if 2 * n_fitting[best] < len(sample) and not has_words:
+            return None  # These are codes, such as 12-345-678.
+        row = cells.index(alike[0])
+        if len(counts) <= _FEW_CATEGORIES:
+            advice = "To learn from them as times, write them as 2024-01-31."
+            return self._as_categories(row, "has a few dates in a local form", advice)
+        if len(self._date_formats) > 1:
+            fault = "is a date whose order of day, month and year no cell of the column settles"
+        elif self._date_formats:
+            fault = "is among dates whose century is not stated"
+        elif n_fitting[best]:
+            unfit = next(cell for cell in counts if dates.local_seconds(cell, best) is None)
+            row = cells.index(unfit)
+            fault = f"is not a date such as {dates.example_date(best)}, unlike others in the column"
+        else:
+            fault = "looks like a date, but in a form that mlx does not read"
+        return self._with_stray(row, fault, "Write dates as 2024-01-31")
 
 
 class CellsOnDemand(Sequence[Array]):
@@ -267,31 +350,26 @@ def typer_of(table: Table, index: int) -> ColumnTyper:
 
 def _is_amount_or_date(cell: str) -> bool:
     return cell not in GAP_MARKS and bool(
-        _AMOUNT.fullmatch(cell) or is_number(cell) or _DATE.fullmatch(cell)
+        _AMOUNT.fullmatch(cell)
+        or is_number(cell)
+        or dates.ISO_DATE.fullmatch(cell)
+        or dates.LOCAL_DATE.fullmatch(cell)
+        or dates.clock_hours(cell) is not None
+        or units.split_unit(cell)[1]
     )
 
 
 def _without_unit(cells: Collection[str]) -> tuple[str, dict[str, str]]:
     """The one percent or currency sign of these cells, and each cell without it."""
-    units, bare = set(), {}
+    signs, bare = set(), {}
     for cell in cells:
         if not (amount := _AMOUNT.fullmatch(cell)):
             return "", {}
         sign, before, number, after = amount.groups()
         bare[cell] = sign + number
         if before + after or number.strip("0.,"):  # Zero is zero in any unit.
-            units.add(before + after)
-    if "%" not in units:
-        units.discard("")
-    unit = "".join(units)
-    return (unit, bare) if len(units) == len(unit) == 1 else ("", {})
-
-
-def iso_dates(cells: Collection[str]) -> dict[str, float] | None:
-    """Each cell's seconds since 1970, or None unless all are dates such as 2024-01-31."""
-    if not all(map(_DATE.fullmatch, cells)):
-        return None
-    try:
-        return {cell: date_seconds(datetime.fromisoformat(cell)) for cell in cells}
-    except (ValueError, OverflowError):
-        return None
+            signs.add(before + after)
+    if "%" not in signs:
+        signs.discard("")
+    unit = "".join(signs)
+    return (unit, bare) if len(signs) == len(unit) == 1 else ("", {})
