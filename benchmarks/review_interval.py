@@ -19,7 +19,7 @@ from mlx import datasets
 from mlx._runtime.cache import caching
 from mlx.cleaning.changes import Changes, has_any, sparse_labels
 from mlx.cleaning.decisions import Decision, Decisions
-from mlx.cleaning.progress import errors_left, forecast
+from mlx.cleaning.progress import errors_left, forecast, wrong_share
 from mlx.cleaning.rounds import Judge, suspects_of
 from mlx.cleaning.sample import Sample
 from mlx.datasets.label_lists import as_sets
@@ -66,7 +66,7 @@ def simulate(data, n_reviews, n_rounds):
             sizes = n_drawn // n_rounds, (n_checked - n_drawn) // n_rounds
             decisions = with_round(decisions, findings, gold_sets, *sizes)
             findings = judge.findings(decisions)
-        share = decisions.drawn.share(decisions.changes.corrected)
+        share = wrong_share(decisions, findings)
         left = errors_left(decisions, findings)
         truly_left = has_any(gold != findings.changes.labels).sum()
         expected = forecast(decisions, findings)
