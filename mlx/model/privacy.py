@@ -10,12 +10,12 @@ from mlx._learn.base.arrays import Array, is_sparse
 from mlx._learn.preprocessing.text import SHARING_TEXTS
 from mlx.datasets import Dataset, Feature
 from mlx.datasets.describe import feature_columns
+from mlx.datasets.formats.words import UNNAMED
 from mlx.errors import listing, note, option
 from mlx.model.stored import NeedsRows
 
 _FEW_CATEGORIES = 10
 _DISTINCT_SHARE = 0.9  # of rows, from which a column has nearly a value a row
-_UNNAMED = "(rare category "
 _MAIL_ADDRESS = r"(?<![\w.+%'-])[\w.+%'-]++@[\w-]+(?:\.[\w-]+)*"
 _WEB_ADDRESS = r"(?:https?://|www\.)[!-~]+"
 # Six digits in a row, or seven in groups, with any letters around them, as in an IBAN.
@@ -38,7 +38,7 @@ def has_contact(text: str) -> bool:
 
 
 def _is_unnamed(category: str) -> bool:
-    return category.startswith(_UNNAMED)
+    return category.startswith(UNNAMED)
 
 
 def is_same_category(name: str, stored: str) -> bool:
@@ -90,7 +90,7 @@ def without_private_categories(data: Dataset) -> Dataset:
             n_emptied += int((is_rare | is_contact).all())
         kept = list(names)
         for code in np.flatnonzero(is_rare | is_contact):
-            kept[code] = f"{_UNNAMED}{code})"
+            kept[code] = f"{UNNAMED}{code})"
         features[place] = Feature(feature.name, tuple(kept))
     if n_emptied == len(features) and not data.text:
         raise NeedsRows(

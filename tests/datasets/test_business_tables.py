@@ -130,6 +130,8 @@ def test_a_long_tail_of_categories_is_forgotten():
         model = fit(frame, target="y")
     assert not any("Hamlet" in name for name in model.schema.features[0].categories)
     assert list(model.predict(frame[:2])) == ["a", "b"]
+    [notice] = load_unlabelled(frame, model.schema).notices
+    assert "too rare for the model to keep" in notice
 
 
 @pytest.mark.parametrize("gap", ["N/A", "NA", "null", "-"])

@@ -14,6 +14,8 @@ EPOCH = datetime(1970, 1, 1)
 GAP_WORDS = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none"})
 # These are missing values too, but only beside two different numbers or more.
 GAP_MARKS = frozenset({"-", "--", "---", "–", "—", ".", "..", "n.a.", "n.a", "missing", "#null!"})
+# How the name of a category starts once a model without rows has forgotten it.
+UNNAMED = "(rare category "
 MAYBE_THOUSANDS = re.compile(r"\D*[1-9]\d{0,2}[.,]\d{3}\D*")
 _LONGEST_NAME = 600
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")

@@ -7,7 +7,7 @@ import numpy as np
 from mlx._learn.base.arrays import count_missing, is_sparse
 from mlx.datasets.dataset import Dataset
 from mlx.datasets.formats.table import Table
-from mlx.datasets.formats.words import quoted
+from mlx.datasets.formats.words import UNNAMED, quoted
 from mlx.errors import listing
 
 _EXAMPLES = 3
@@ -84,6 +84,8 @@ class Novelties:
         examples = listing(map(quoted, names[:_EXAMPLES]))
         more = " and more" if len(names) > _EXAMPLES else ""
         words = f"{trained.name} in {count:,} of {self._n_rows:,} rows ({examples}{more})"
+        if any(name.startswith(UNNAMED) for name in trained.categories or ()):
+            return f"{words}, unless they were too rare for the model to keep"
         if 2 * count <= self._n_rows:
             return words
         known = listing(map(quoted, trained.categories or ()), _EXAMPLES)
