@@ -90,7 +90,8 @@ def _blocks(kernel: Kernel, table: FeatureMatrix, n_machines: int) -> "KernelBlo
     if is_costly and len(table) <= _GRAM_ROWS and 12 * len(table) ** 2 <= _stored_bytes():
         return StoredBlocks(kernel.gram().astype(np.float32))
     most_bytes = memory_budget() // 2 if is_costly else _stored_bytes()
-    if n_machines > 1 and 4 * len(table) ** 2 <= most_bytes:
+    is_worth_storing = n_machines > 1 or len(table) <= _GRAM_ROWS
+    if is_worth_storing and 4 * len(table) ** 2 <= most_bytes:
         return StoredBlocks(blocks.among(np.arange(len(table))))
     return blocks
 
