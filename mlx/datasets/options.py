@@ -203,7 +203,7 @@ class Options:
         Topic.LABELS,
         Shape.NAMES_AS_TYPED,
         "TAG",
-        "A tag to take as it is written, though it holds the separator or looks like a blank.",
+        "A tag or class to take as written, though it holds the separator or looks like a blank.",
     )
     separator: str | None = _option(
         Topic.FORM, Shape.WORD, "MARK", "What stands between cells: one character, or tab."
