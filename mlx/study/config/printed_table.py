@@ -22,6 +22,8 @@ _SUMMARY = re.compile(
     r"|wins?(ties?|draws?)?loss(es)?|wtl"
 )
 
+# A list with a row for each figure. Its cells may hold any mark, as in "Zhang & Zhou" or "k=5;s=1".
+_LIST_HEADER = re.compile(r'(?i)(^|[,;\t])[\s"]*value[\s"]*([,;\t]|$)')
 _COMMENT = re.compile(r"(?<!\\)%.*")
 _TABULAR = re.compile(r"\\begin\{(tabular[x*]?|longtable)\}(?:\[.*?\])?(.*?)\\end\{\1\}", re.DOTALL)
 _GROUP = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
@@ -87,7 +89,11 @@ def is_summary(name: str) -> bool:
 def split_cells(text: str) -> list[list[str]]:
     """The rows and columns that are not empty."""
     lines = text.splitlines()
-    if "&" in text and (_ROW_END.search(text) or all("&" in line for line in lines if line)):
+    if lines and _LIST_HEADER.search(lines[0]):
+        rows = list(
+            csv.reader(io.StringIO(text, newline=""), delimiter=_separator(lines[:1]) or ",")
+        )
+    elif "&" in text and (_ROW_END.search(text) or all("&" in line for line in lines if line)):
         rows = _latex_rows(text)
     elif sum("|" in line for line in lines) > 1:
         rows = [_markdown_row(line) for line in lines if "|" in line]
@@ -102,10 +108,15 @@ def split_cells(text: str) -> list[list[str]]:
 
 
 def _separator(lines: list[str]) -> str | None:
-    """The first of these that most lines have. A comma may also be a decimal one."""
+    """The first of these that most lines have. A comma may also be a decimal one.
+
+    One that every line has, the header too, comes before a mark that only cells hold.
+    """
     filled = [line for line in lines if line.strip()]
     marks = "\t;" if _has_decimal_commas(filled) else "\t;,"
-    return next((mark for mark in marks if 2 * sum(mark in f for f in filled) > len(filled)), None)
+    common = [mark for mark in marks if 2 * sum(mark in line for line in filled) > len(filled)]
+    in_every_line = [mark for mark in common if all(mark in line for line in filled)]
+    return next(iter(in_every_line + common), None)
 
 
 def _has_decimal_commas(lines: list[str]) -> bool:
