@@ -42,17 +42,29 @@ def counts(result):
     return tuple(map(int, re.search(r"(\d+) of the (\d+) checked rows", result.stdout).groups()))
 
 
-def test_drawn_rows_come_first_and_they_alone_give_the_interval(mlx, truth):
+def interval(result):
+    ends = re.search(r"95% interval ([\d.]+)% to ([\d.]+)%", result.stdout).groups()
+    return [float(end) / 100 for end in ends]
+
+
+def test_drawn_rows_come_first_and_give_the_interval(mlx, truth):
     mlx(*EDIT, "--suspects", "1.csv", "--sample", 40)
     sheet = read("1.csv")
     assert sheet.drawn.tolist() == ["yes"] * 40 + [""] * 260
     assert sheet.id.is_unique and sheet.suspicion[40:].astype(float).is_monotonic_decreasing
-    wrong = (check("1.csv", truth, slice(60)).decision[:40] == "relabel").sum()
+    wrong = (check("1.csv", truth, slice(40)).decision == "relabel").sum()
     result = mlx(*EDIT, "--reviewed", "1.csv")
     low, high = beta.ppf(0.025, wrong, 41 - wrong), beta.ppf(0.975, wrong + 1, 40 - wrong)
     assert counts(result) == (wrong, 40)
-    assert f"95% interval {low:.1%} to {high:.1%}" in result.stdout
+    # Its ends are whole rows.
+    assert interval(result) == pytest.approx([low, high], abs=1.2 / 300)
     assert "skipped" not in result.stdout
+
+    n_found = (check("1.csv", truth, slice(60)).decision == "relabel").sum()
+    result = mlx(*EDIT, "--reviewed", "1.csv")
+    assert counts(result) == (wrong, 40)
+    low, high = interval(result)
+    assert n_found / 300 <= low < (read("d.csv")["class"] != truth.to_numpy()).mean() < high
 
 
 def test_rounds_add_up_and_learning_corrects_unchecked_rows(mlx, truth):
