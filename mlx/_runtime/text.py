@@ -36,9 +36,13 @@ def decode(
     matches = from_bytes(
         content, cp_isolation=candidates, threshold=math.inf, preemptive_behaviour=False
     )
-    fitting = {codecs.lookup(name) for match in matches for name in match.could_be_from_charset}
+    fitting = {
+        codecs.lookup(name).name for match in matches for name in match.could_be_from_charset
+    }
     try:
-        used = next((n for n in candidates if codecs.lookup(n) in fitting), encoding or "utf_8")
+        used = next(
+            (n for n in candidates if codecs.lookup(n).name in fitting), encoding or "utf_8"
+        )
         text = content.decode(used, errors)
     except LookupError as error:
         raise MlxError(

@@ -88,7 +88,7 @@ class ExactRowFilter(RowFilter):
         self._digests = digests
 
     def _passes(self, digests: Array) -> Array:
-        return np.isin(digests, self._digests)
+        return np.isin(digests, self._digests, kind="sort")
 
     def _share_passing(self) -> float:
         return 0.0

@@ -143,8 +143,9 @@ def _has_near_miss(cells: CellDigests, digests: Array) -> Array:
     keys = rest + scrambled(cells.columns + 1)
     _, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
     # The other row has another value in that column, or a zero.
-    has_near_miss = np.isin(digests, rest)
-    has_near_miss[cells.rows[(counts[key] > 1) | np.isin(rest, digests)]] = True
+    # NumPy 2.0 overflows in its other kind of search.
+    has_near_miss = np.isin(digests, rest, kind="sort")
+    has_near_miss[cells.rows[(counts[key] > 1) | np.isin(rest, digests, kind="sort")]] = True
     return has_near_miss
 
 
