@@ -26,11 +26,6 @@ from mlx.errors import MlxError
 AIM = one_of("classifier", "labels")
 
 
-def rows_in(share: float, n_rows: int) -> int:
-    """Rounded down, but not for a mere rounding error: 0.29 of 100 rows are 29."""
-    return int(share * n_rows + 1e-9)
-
-
 def within_allowance(worst_first: Array, labels: Matrix, allowance: Array, most: int) -> Array:
     """The first ``most`` rows whose labels can all spare a row. Uses up ``allowance``."""
     first = worst_first[:most]

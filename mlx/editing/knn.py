@@ -7,7 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlx._learn.base.arrays import Array
-from mlx._learn.base.parameters import BOOLEAN, COUNT, POSITIVE_SHARE, SHARE, UNSET, one_of
+from mlx._learn.base.parameters import (
+    BOOLEAN,
+    COUNT,
+    POSITIVE_SHARE,
+    SHARE,
+    UNSET,
+    one_of,
+    share_of,
+)
 from mlx._learn.base.rows import Rows
 from mlx._learn.base.targets import label_sets, top_label
 from mlx._learn.neighbors.index import Neighbors
@@ -18,7 +26,7 @@ from mlx._runtime.progress import report_progress
 from mlx.classifiers.evidential_knn import DEFAULT_ALPHA, FocalSets, scale_gamma
 from mlx.classifiers.ml_knn import look_up, posterior_table
 from mlx.editing.adapter import row_contents
-from mlx.editing.base import Editor, rows_in, within_allowance
+from mlx.editing.base import Editor, within_allowance
 from mlx.editing.verdict import Verdict
 
 _DEFAULT_REMOVE = 0.1
@@ -240,7 +248,7 @@ class KNNEditor(NeighborSettings, Editor):
             share = 1.0 if has_threshold else _DEFAULT_REMOVE
         step = n_rows if isinstance(self.step, str) else self.step
         step = step if isinstance(step, Integral) else round(step * n_rows)
-        return max(1, int(step)), rows_in(share, n_rows)
+        return max(1, int(step)), share_of(share, n_rows)
 
     def _allowance(self, positives: Array) -> Array:
         """How many rows each label may lose."""

@@ -4,7 +4,8 @@ import math
 import re
 from collections import Counter
 
-from mlx._learn.preprocessing.text import UNSPACED, split_words
+from mlx._learn.base.scripts import UNSPACED
+from mlx._learn.preprocessing.text import split_words
 from mlx.datasets import Dataset
 from mlx.model.model import Model
 

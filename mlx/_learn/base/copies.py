@@ -10,6 +10,7 @@ import numpy as np
 
 from mlx._learn.base.arrays import Array
 from mlx._learn.base.digests import CellDigests, as_numbers, cell_digests, row_digests, scrambled
+from mlx._learn.base.scripts import UNSPACED
 
 # How many rows like it a table is expected to hold by chance, if its columns or words are
 # independent: below these, a row is rare, and a text or a row is beyond chance.
@@ -17,7 +18,7 @@ _RARE, _BEYOND_CHANCE = 1e-2, 1e-6
 _FEWEST_WORDS = 4
 _WORD_SAMPLE = 5000
 # In scripts without spaces, each character counts as a word.
-_WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]|\S+")
+_WORD = re.compile(rf"{UNSPACED}|\S+")
 # A text that more than this share and number of the rows have is a form's wording or a category.
 _STOCK_SHARE, _STOCK_ROWS = 0.1, 10
 # So many different rows are not all there twice, or all three times, by chance.

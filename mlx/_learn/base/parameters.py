@@ -57,6 +57,11 @@ def at_least(least: int) -> Rule:
     return number(f"a whole number from {least}", lambda value: value >= least, Integral)
 
 
+def share_of(share: float, count: int) -> int:
+    """Rounded down, but not for a mere rounding error: 0.29 of 100 are 29."""
+    return int(share * count + 1e-9)
+
+
 def takes_any_keyword(function: Callable[..., Any]) -> bool:
     """Whether a function or class has a ``**`` parameter."""
     parameters = inspect.signature(function).parameters.values()

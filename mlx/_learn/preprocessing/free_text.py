@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlx._learn.preprocessing.text import UNSPACED
+from mlx._learn.base.scripts import UNSPACED
 from mlx.errors import MlxError
 
 _FEWEST_ROWS = 10

@@ -14,13 +14,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mlx._learn.base.arrays import Array, Matrix
+from mlx._learn.base.scripts import UNSPACED
 
 SHARING_TEXTS = 3
 _LONGEST_NGRAM = 5
 _REMEMBERED_TOKENS = 100_000
 _MAX_NGRAMS = 2**18
-# Thai and Lao, Burmese, Khmer, kana, and Chinese characters.
-UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]"
 
 
 @cache

@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from mlx._learn.base.arrays import Matrix
-from mlx._learn.preprocessing.text import UNSPACED, split_words
+from mlx._learn.base.scripts import UNSPACED
+from mlx._learn.preprocessing.text import split_words
 from mlx._runtime.threads import row_blocks
 
 # The name among ``feature_groups`` of the columns that hold the matches, one for each label.

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mlx._learn.base.arrays import Array
-from mlx._learn.base.parameters import COUNT, SEED, UNSET, number
+from mlx._learn.base.parameters import COUNT, SEED, UNSET, number, share_of
 from mlx._learn.base.rows import Rows
 from mlx._learn.preprocessing.matrix import FeatureMatrix
 from mlx._runtime.progress import report_progress
@@ -66,8 +66,7 @@ class RAkEL(Transformation):
 
     def _size(self, n_labels: int) -> int:
         if self.subset_size < 1:
-            # Not down for a mere rounding error: 0.29 of 100 labels are 29.
-            return max(int(round(self.subset_size * n_labels, 9)), 1)
+            return max(share_of(self.subset_size, n_labels), 1)
         return min(int(self.subset_size), n_labels)
 
     def _n_models(self, n_labels: int) -> int:

@@ -8,11 +8,11 @@ from scipy.special import expit
 
 from mlx._learn.base.abilities import Abilities
 from mlx._learn.base.arrays import Array, Matrix, is_sparse
-from mlx._learn.base.parameters import SHARE, UNSET, one_of
+from mlx._learn.base.parameters import SHARE, UNSET, one_of, share_of
 from mlx._learn.base.rows import Rows, given_rows
 from mlx._learn.neighbors.neighborhood import NeighborSettings
 from mlx._learn.validation.evidence.predictors import Evidence
-from mlx.editing.base import AIM, Editor, rows_in, within_allowance
+from mlx.editing.base import AIM, Editor, within_allowance
 from mlx.editing.cells import by_row, has_any, only
 from mlx.editing.keywords import with_scores
 from mlx.editing.likelihood.assessment import likeliest_labels
@@ -187,7 +187,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
         doubted = doubted[np.argsort(-suspicion[doubted], kind="stable")]
         most = min(round(2 * self.noise_share_ * n_rows), n_rows // 2)
         if self.remove is not None:
-            most = min(most, rows_in(self.remove, n_rows))
+            most = min(most, share_of(self.remove, n_rows))
         lost = labels
         if self.action == "relabel":
             doubted = doubted[has_any(suggested != labels)[doubted]]

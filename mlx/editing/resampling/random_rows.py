@@ -8,9 +8,9 @@ import numpy as np
 
 from mlx._learn.base.abilities import Abilities
 from mlx._learn.base.arrays import Array
-from mlx._learn.base.parameters import NON_NEGATIVE, SEED, SHARE
+from mlx._learn.base.parameters import NON_NEGATIVE, SEED, SHARE, share_of
 from mlx._learn.base.rows import Rows
-from mlx.editing.base import Editor, rows_in
+from mlx.editing.base import Editor
 from mlx.editing.imbalance import imbalance_ratios, majority_labels, mean_ratio, minority_labels
 
 
@@ -64,7 +64,7 @@ class MLROS(RandomResampler):
         counts, turns = labels.sum(axis=0), deque(minority_labels(labels))
         mean, rows = mean_ratio(counts), list(range(len(labels)))
         bags = {label: np.flatnonzero(labels[:, label]) for label in turns}
-        while turns and len(rows) < len(labels) + rows_in(self.share, len(labels)):
+        while turns and len(rows) < len(labels) + share_of(self.share, len(labels)):
             label = turns.popleft()
             if imbalance_ratios(counts)[label] > mean:
                 rows.append(rng.choice(bags[label]))
@@ -101,7 +101,7 @@ class MLRUS(RandomResampler):
     def _choose(self, labels: Array, rng: np.random.Generator) -> Array:
         counts, keep = labels.sum(axis=0), np.ones(len(labels), bool)
         mean, turns = mean_ratio(counts), deque(majority_labels(labels))
-        budget = rows_in(self.share, len(labels))
+        budget = share_of(self.share, len(labels))
         while turns and budget:
             label = turns.popleft()
             if counts[label] > 1 and imbalance_ratios(counts)[label] < mean:
