@@ -2,6 +2,7 @@
 
 import io
 import json
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,12 @@ import pandas as pd
 from mlx.cleaning.changes import Changes
 from mlx.datasets.annotators.items import item_frame
 from mlx.datasets.columns.assemble import Loaded
+from mlx.datasets.formats.excel.escapes import escaped
 from mlx.datasets.formats.storage import pack, unpacked_name
 from mlx.errors import MlxError, listing
 
-_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json", ".parquet")
+_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".json", ".parquet")
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 def cleaned_items(loaded: Loaded, changes: Changes, frame: pd.DataFrame | None) -> pd.DataFrame:
@@ -44,15 +47,40 @@ def items_file(loaded: Loaded, changes: Changes, path: Path) -> bytes:
         lines = [json.dumps(record, ensure_ascii=False) for record in records]
         text = "\n".join(lines) if suffix == ".jsonl" else "[" + ",\n".join(lines) + "]"
         return pack(path, f"{text}\n".encode())
+    for name in items.columns[items.dtypes == "object"]:
+        items[name] = [_as_text(cell) for cell in items[name]]
+    if suffix == ".xlsx":
+        return pack(path, _workbook(items, path))
     layout = loaded.table.layout
     # Semicolons go with decimal commas, which the cells keep.
     separator = ";" if layout and layout.separator == ";" else ","
-    for name in items.columns[items.dtypes == "object"]:
-        items[name] = [_as_text(cell) for cell in items[name]]
     text = items.to_csv(
         index=False, sep="\t" if suffix == ".tsv" else separator, lineterminator="\n"
     )
     return pack(path, text.encode())
+
+
+def _workbook(items: pd.DataFrame, path: Path) -> bytes:
+    from openpyxl import Workbook
+
+    rows = [list(items.columns), *items.astype(object).where(items.notna(), None).to_numpy()]
+    rows = [[escaped(cell) if isinstance(cell, str) else cell for cell in row] for row in rows]
+    longest = max(len(cell) for row in rows for cell in row if isinstance(cell, str))
+    if len(rows) > _SHEET_ROWS or len(items.columns) > _SHEET_COLUMNS or longest > _CELL_CHARACTERS:
+        raise MlxError(
+            f"{path} cannot hold the items: a sheet has {_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} "
+            f"columns and {_CELL_CHARACTERS:,} characters in a cell. Write a .csv file."
+        )
+    workbook = Workbook()
+    sheet = workbook.active
+    for row in rows:
+        sheet.append(row)
+    for cell in chain.from_iterable(sheet.rows):
+        if isinstance(cell.value, str):
+            cell.data_type = "s"  # Text that starts with = would be a formula.
+    stream = io.BytesIO()
+    workbook.save(stream)
+    return stream.getvalue()
 
 
 def _as_text(cell: object) -> object:
