@@ -91,8 +91,9 @@ class Options:
 
     The last few are not the user's. ``unlabelled`` rows need no labels, so a blank one is a row
     and one column is a table. A further file is to have the ``expected_columns`` or, without a
-    header, one of the ``column_orders``. ``spellings`` gives labels the names that they count as.
-    With ``raw_cells``, a workbook's merged cells stay blank and its escapes stay as they are.
+    header, one of the ``column_orders``. ``spellings`` gives labels the names that they count as,
+    and ``annotator_spellings`` does so for people. With ``raw_cells``, a workbook's merged cells
+    stay blank and its escapes stay as they are.
     """
 
     labels: FilePath | Sequence[str] | None = _option(
@@ -234,6 +235,7 @@ class Options:
     expected_columns: frozenset[str] = frozenset()
     column_orders: tuple[tuple[str, ...], ...] = ()
     spellings: Mapping[str, str] = field(default_factory=dict)
+    annotator_spellings: Mapping[str, str] = field(default_factory=dict)
     raw_cells: bool = False
 
     @classmethod

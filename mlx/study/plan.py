@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mlx._learn.base.arrays import dense
-from mlx._learn.base.folds import Splitter, count_small_classes, read_times
+from mlx._learn.base.folds import Splitter, count_small_classes
 from mlx._runtime import limits
 from mlx._runtime.fingerprint import fingerprint
 from mlx.datasets import Dataset, load
@@ -28,6 +28,7 @@ from mlx.study.config.spec import NO_EDITOR, MethodSpec
 from mlx.study.config.sweeps import count_methods, expand_methods
 from mlx.study.config.user_code import UserCode
 from mlx.study.exchange.imported import read_imported
+from mlx.study.fold_columns import read_groups, read_times
 from mlx.study.noise import MULTILABEL_KINDS
 from mlx.study.noise_spec import NoiseSpec, list_noises
 from mlx.study.results.control import find_controls
@@ -228,7 +229,7 @@ def _splitter(data: Dataset, validation: Validation) -> Splitter:
             f"data row {blank[0] + 1} of {data.name} has nothing in the {validation.kind} column "
             f"{name!r}. Fill it in, or leave the row out."
         )
-    column = read_times(cells) if validation.time else np.unique(cells, return_inverse=True)[1]
+    column = read_times(cells) if validation.time else read_groups(cells)
     return replace(data.splitter, kind=validation.kind, column=column)
 
 

@@ -1,11 +1,13 @@
 import json
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import mlx
 from mlx.datasets import load
 from mlx.datasets.annotators.items import has_several_answers, item_frame
 from mlx.datasets.load import open_source
@@ -220,6 +222,48 @@ def test_a_repeated_answer_counts_once():
     frame = long_frame(TAGS)
     data = load(pd.concat([frame, frame[1:2], frame[1:2]]), tags="topic", **LONG)
     assert names_of(data, data.label_matrix) == TAG_VOTE
+
+
+@pytest.mark.parametrize("typed", ["BOB", "bob.", "ｂｏｂ"])
+def test_an_annotator_is_one_person_in_any_spelling(typed):
+    frame = long_frame(TAGS)
+    frame.loc[1, "who"] = typed
+    assert answers_of(load(frame, tags="topic", **LONG)) == list(TAGS.values())
+    assert typed in load(frame, tags="topic", accept="annotator-spelling", **LONG).votes.names
+
+
+def test_alike_names_that_answer_one_item_may_be_two_people():
+    frame = long_frame(TAGS).replace({"who": {"cy": "Ann"}})
+    with pytest.raises(MlxError, match=r"'ann' and 'Ann'\. They answer the same item"):
+        load(frame, tags="topic", **LONG)
+    kept = load(frame, tags="topic", accept="annotator-spelling", **LONG)
+    assert kept.votes.names == ("Ann", "ann", "bob")
+
+
+def test_a_missing_column_is_told_the_files_own_columns():
+    frame = pd.DataFrame({"note": ["a b", "c d"], "ann": ["x", "y"], "bob": ["x", "x"]})
+    with pytest.raises(MlxError, match=r"It has note, ann, bob\.$"):
+        load(frame, target=["ann", "bob"], annotator="columns", text="message")
+
+
+def test_the_items_are_written_as_a_workbook_whose_text_stays_text(tmp_path):
+    texts = TEXTS | {"t1": "=1+1", "t2": "bell\a _x0041_", "t3": "#N/A!"}
+    frame = long_frame(TAGS).assign(body=lambda rows: rows.id.map(texts))
+    frame.to_csv(tmp_path / "votes.csv", index=False)
+    mlx.edit(tmp_path / "votes.csv", tags="topic", **LONG).save(tmp_path / "items.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "items.xlsx").active
+    assert {cell.data_type for cell in sheet["B"]} == {"s"}
+    items = load(tmp_path / "items.xlsx", tags="topic", text="body", drop="id")
+    assert items.aside["body"].tolist() == list(texts.values())
+    assert names_of(items, items.label_matrix) == TAG_VOTE
+
+
+def test_a_text_that_a_workbook_would_cut_short_is_refused(tmp_path):
+    frame = long_frame(TAGS).replace({"body": {TEXTS["t4"]: "word " * 7000}})
+    frame.to_csv(tmp_path / "votes.csv", index=False)
+    with pytest.raises(MlxError, match="32,767 characters"):
+        mlx.edit(tmp_path / "votes.csv", tags="topic", **LONG).save(tmp_path / "items.xlsx")
+    assert not (tmp_path / "items.xlsx").exists()
 
 
 def test_a_test_file_has_items_of_its_own():

@@ -245,13 +245,14 @@ def test_spellings_of_one_label_are_one(rows, saved, role):
     typed = rows.assign(ok=rows.kind.str.upper())
     typed.loc[::4, "kind"] = typed.kind[::4].str.title()
     typed.loc[1, "kind"] += "."
+    typed.loc[2, "kind"] = "".join(chr(ord(letter) + 0xFEE0) for letter in typed.kind[2])  # wide
     clean = load(rows, **{role: "kind"})
     for source in (typed, saved(typed)):
         data = load(source, gold="ok", **{role: "kind"})
         assert (data.label_names, data.checksum) == (tuple(TOPICS), clean.checksum)
         assert_array_equal(data.gold, data.Y)
         assert (
-            len(load(source, drop="ok", accept="tag-spelling", **{role: "kind"}).label_names) == 7
+            len(load(source, drop="ok", accept="tag-spelling", **{role: "kind"}).label_names) == 8
         )
 
 

@@ -1,10 +1,13 @@
+from datetime import date
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mlx._learn.base.folds import Splitter, read_times
+from mlx._learn.base.folds import Splitter
 from mlx.errors import MlxError
+from mlx.study.fold_columns import read_groups, read_times
 
 seeds = st.integers(0, 10**6)
 
@@ -51,9 +54,42 @@ def test_groups_stay_together_and_training_comes_first_in_time(cells, seed):
         assert len(train) == (column < column[test].min()).sum()
 
 
-def test_times_are_numbers_or_dates_with_the_year_first():
+def test_times_are_numbers_or_dates():
     assert read_times(np.array(["10", "9.5"], object)).tolist() == [10, 9.5]
     dates = ["1970-01-02", "1970/01/01 00:01", "1970-01-01T02:00:00+01:00"]
     assert read_times(np.array(dates, object)).tolist() == [86400, 60, 3600]
     with pytest.raises(MlxError, match="row 2 has the time '01/02/2024'"):
         read_times(np.array(["2024-01-01", "01/02/2024"], object))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%d.%m.%Y", "%m/%d/%Y %H:%M", "%d-%b-%y", "%B %d, %Y"),
+        *("%m.%Y", "%m/%Y", "%Y-%m", "{0.year}.{0.month}"),
+    ],
+)
+def test_times_keep_their_order_however_they_are_written(form):
+    days = [date(2023, 12, 31), date(2024, 1, 15), date(2024, 9, 2), date(2024, 10, 1)]
+    cells = np.array([day.strftime(form).format(day) for day in days], object)
+    assert (np.diff(read_times(cells)) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["01/02/2024", "02/01/2024"], "none of them settles the order"),
+        (["31.01.2024", "01.02.2024", "soon"], "row 3 has the time 'soon'"),
+        (["1", "nan"], "row 2 has the time 'nan'"),
+    ],
+)
+def test_unclear_times_are_refused(cells, message):
+    with pytest.raises(MlxError, match=message):
+        read_times(np.array(cells, object))
+
+
+def test_a_group_is_one_in_any_spelling():
+    cells = np.array(["Ward 7", "acme", "ward  7", "ACME.", "A", "a"], object)
+    groups = read_groups(cells)
+    assert (groups[0], groups[1]) == (groups[2], groups[3])
+    assert len(set(groups)) == 4

@@ -1,7 +1,6 @@
 """Dividing rows into training and test parts."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any, Self
 
 import numpy as np
@@ -106,26 +105,6 @@ def _periods(times: Array, n_periods: int) -> Array:
         even = int(np.abs(before - period * len(times) / n_periods).argmin())
         starts.append(min(max(even, starts[-1] + 1), len(sizes) - n_periods + period))
     return np.searchsorted(starts, moment, side="right") - 1
-
-
-def read_times(cells: Array) -> Array:
-    """Numbers as they are, and dates that start with the year as seconds."""
-    try:
-        if np.isfinite(numbers := cells.astype(float)).all():
-            return numbers
-    except ValueError:
-        pass
-    seconds = []
-    for row, cell in enumerate(cells, 1):
-        try:
-            moment = datetime.fromisoformat(cell.replace("/", "-"))
-        except ValueError:
-            raise MlxError(
-                f"data row {row} has the time {cell!r}. Write all times as numbers, or all with "
-                "the year first, as in 2024-03-31 or 2024-03-31 14:05."
-            ) from None
-        seconds.append((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
-    return np.array(seconds)
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,8 @@ from mlx.errors import MlxError, listing, option
 
 def assemble_answers(name: str, whole: Table, options: Options) -> Loaded:
     """As ``assemble``, for data with an ``annotator``. ``rows`` has each item's first answer."""
+    for key in ("text", "drop"):  # Later, a message would list a column that the file lacks.
+        whole.find_all(as_names(getattr(options, key)), option(key))
     answers = answer_rows(whole, options)
     item_of_row = first_rows_of_items(whole, options)
     loaded, notices = _each_answer(name, answers, item_of_row)
@@ -33,7 +35,9 @@ def assemble_answers(name: str, whole: Table, options: Options) -> Loaded:
     _, firsts, items = np.unique(item_of_row[sources], return_index=True, return_inverse=True)
     _check_items_agree(loaded, kept, kept[firsts[items]])
 
-    names, annotators = np.unique(answers.annotators[loaded.rows[kept]], return_inverse=True)
+    written = answers.annotators[loaded.rows[kept]]
+    respelt = np.array([options.annotator_spellings.get(who, who) for who in written], object)
+    names, annotators = np.unique(respelt, return_inverse=True)
     if len(names) < 2:
         who = f"every answer is from {quoted(names[0])}" if len(names) else "no row has an answer"
         raise MlxError(

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from mlx._learn.base.arrays import Array
 from mlx._runtime import limits
 from mlx._runtime.text import decode
-from mlx.datasets.columns.spellings import spelling_key
+from mlx.datasets.columns.spellings import alike_spellings
 from mlx.datasets.formats.storage import read_bytes, user_path
 from mlx.datasets.formats.table import Table
 from mlx.datasets.formats.words import commonest, plain_number, quoted
@@ -97,10 +97,7 @@ def spelling_notice(table: Table, index: int, names: Sequence[str]) -> tuple[str
         return ()
     if notice := merged_numbers_notice(table, index, names):
         return notice
-    spellings: dict[str, list[str]] = {}
-    for name in names:
-        spellings.setdefault(spelling_key(name), []).append(name)
-    twins = next((alike for alike in spellings.values() if len(alike) > 1), None)
+    twins = next(iter(alike_spellings(names)), None)
     if not twins:
         return ()
     lines = " and ".join(_first_line(table, index, word) for word in twins[:2])

@@ -9,12 +9,14 @@ from mlx._learn.base.arrays import Array
 from mlx._learn.base.copies import has_copy
 from mlx._learn.base.digests import as_numbers, row_digests
 from mlx.datasets.columns.assemble import Loaded
+from mlx.datasets.columns.spellings import usual_spellings
 from mlx.datasets.concerns.columns import ID_NAME
 from mlx.datasets.concerns.copies import count_conflicts
 from mlx.datasets.concerns.finding import Finding, Subject, counted
+from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import BY_COLUMNS
 from mlx.datasets.tags import layouts
-from mlx.errors import option
+from mlx.errors import listing, option
 
 _ANNOTATOR_NAME = re.compile(
     r"(?i)(^|[\W_])(annotator|worker|rater|coder|judge|labell?er|reviewer|completed_by)"
@@ -80,6 +82,32 @@ def united_answers(subject: Subject) -> Iterator[Finding]:
         columns=subject.data.label_columns,
         row_sets=[np.flatnonzero(np.isin(first_rows, np.flatnonzero(n_distinct > 1)))],
     )
+
+
+def annotators_spelt_alike(subject: Subject) -> Iterator[Finding]:
+    """Annotators whose names differ only in case or spacing."""
+    votes = subject.data.votes
+    if votes is None or subject.loaded is None or subject.options.annotator == BY_COLUMNS:
+        return
+    n_answers = np.bincount(votes.annotators, minlength=len(votes.names)).tolist()
+    spellings = usual_spellings(dict(zip(votes.names, n_answers, strict=True)))
+    if not spellings:
+        return
+    pairs = (f"{quoted(other)} and {quoted(usual)}" for other, usual in spellings.items())
+    seen = f"some annotators' names are spelt nearly alike: {listing(pairs, 3)}."
+    names = np.array(votes.names, dtype=object)[votes.annotators]
+    row_sets = [subject.in_source(np.unique(votes.rows[np.isin(names, list(spellings))]))]
+    people = np.array([spellings.get(name, name) for name in names], dtype=object)
+    if (_distinct_per_item(votes.rows, people) < votes.answers_per_row).any():
+        remedy = "They answer the same item. If they are one person, write the name in one way."
+        yield Finding(seen, remedy, refuses=True, row_sets=row_sets)
+    else:
+        yield Finding(
+            seen,
+            "Each counts as one person, under the commonest spelling.",
+            mend=lambda subject: subject.read_again(annotator_spellings=spellings),
+            row_sets=row_sets,
+        )
 
 
 def _same_items(subject: Subject) -> Iterator[tuple[str | None, Array]]:

@@ -11,7 +11,7 @@ from mlx._learn.base.arrays import Array
 from mlx.datasets.columns.assemble import Loaded
 from mlx.datasets.columns.blanks import blank_advice
 from mlx.datasets.columns.hierarchy import xml_parents
-from mlx.datasets.columns.spellings import spelling_key
+from mlx.datasets.columns.spellings import alike_spellings, usual_spellings
 from mlx.datasets.concerns.finding import Finding, Subject, counted
 from mlx.datasets.formats.words import quoted
 from mlx.datasets.options import as_names
@@ -47,17 +47,11 @@ def spelt_alike(subject: Subject) -> Iterator[Finding]:
         and loaded.table.columns[loaded.roles.columns[0]].kind != "string"
     ):
         return
-    by_key: dict[str, list[str]] = {}
-    for name in dict.fromkeys((*loaded.labels.spelt, *loaded.labels.rare)):
-        by_key.setdefault(spelling_key(name), []).append(name)
-    twins = [names for names in by_key.values() if len(names) > 1]
+    twins = alike_spellings(dict.fromkeys((*loaded.labels.spelt, *loaded.labels.rare)))
     if not twins:
         return
     counts, cells, codes = _written_names(loaded)
-    spellings: dict[str, str] = {}
-    for names in twins:
-        usual, *others = sorted(names, key=lambda name: (-counts[name], name))
-        spellings |= dict.fromkeys(others, usual)
+    spellings = usual_spellings({name: counts[name] for names in twins for name in names})
     has_other = np.array([not spellings.keys().isdisjoint(names) for names in cells])
     examples = listing((" and ".join(map(quoted, names)) for names in twins), 3)
     yield Finding(

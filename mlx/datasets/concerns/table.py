@@ -31,6 +31,7 @@ CONCERNS = (
     # Those that may read the source again come first, since that undoes other changes.
     Concern("true-labels", leaks.true_labels_beside_candidates),
     Concern("tag-spelling", labels.spelt_alike),
+    Concern("annotator-spelling", answers.annotators_spelt_alike),
     Concern("nested-labels", labels.nested_in_xml),
     Concern("unnamed-labels", labels.guessed_class, holds_for_benchmarks=True),
     Concern("tags-as-classes", labels.classes_like_lists),
