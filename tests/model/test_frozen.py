@@ -8,8 +8,10 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import mlx
 from mlx.model import load
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -47,3 +49,13 @@ def test_a_saved_filter_still_knows_its_training_file(name):
     model = load(home / f"{name}.mlx")
     assert model.rows_to_leave_out(home / "old.csv").all()
     assert not model.rows_to_leave_out(home / "new.csv").any()
+
+
+def test_a_saved_model_still_knows_how_its_dates_and_weights_were_written():
+    """It learned that January to June is early, from dates such as 31.01.2024 and 20 to 43 kg."""
+    home = Path(__file__).with_name("format-3") / "dates"
+    model = load(home / "seasons.mlx")
+    assert model.predict(home / "new.csv").tolist() == ["late", "early"]
+    in_grams = pd.DataFrame({"sown": ["01.12.2024"], "weight": [25_500]})
+    with pytest.warns(UserWarning, match="training had about 20 to 43"):
+        mlx.predict(model, in_grams)
