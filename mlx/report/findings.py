@@ -6,10 +6,17 @@ from typing import NamedTuple
 
 from mlx.metrics.table import TABLE
 from mlx.report.analysis.comparison import MIN_DATASETS, Comparison, count_significant
-from mlx.report.analysis.published import match_published, reproduction
+from mlx.report.analysis.published import Match, match_published, reproduction
 from mlx.report.analysis.ranking import Ranking
 from mlx.report.analysis.study import Analysis
-from mlx.report.analysis.wording import capitalized, counted, joined, metric_name, number
+from mlx.report.analysis.wording import (
+    capitalized,
+    counted,
+    decimals_for,
+    joined,
+    metric_name,
+    number,
+)
 from mlx.report.tables.published_tables import unmatched_note
 from mlx.study.results.reading import NONE, Noise, Pipeline
 
@@ -57,12 +64,7 @@ def findings(study: Analysis) -> dict[str, Headline]:
 
 def _reproduced(study: Analysis) -> Headline:
     matches, others, unmatched = match_published(study.results)
-    missed = [
-        f"{match.method} on {match.row.dataset} ({metric_name(match.row.metric)} "
-        f"{number(match.ours)} against {number(match.row.value)})"
-        for match in matches
-        if not match.is_reproduced
-    ]
+    missed = [_beside_published(match) for match in matches if not match.is_reproduced]
     caveats = [f"Not reproduced: {joined(missed, 6)}."] if missed else []
     if others:
         caveats.append(f"Not run here: {joined(dict.fromkeys(row.method for row in others), 8)}.")
@@ -70,6 +72,12 @@ def _reproduced(study: Analysis) -> Headline:
         caveats.append(unmatched_note(unmatched))
     headline = reproduction(matches) if matches else "No published figure matches a run here."
     return Headline(headline, "", tuple(caveats))
+
+
+def _beside_published(match: Match) -> str:
+    digits = decimals_for(match.row.value)
+    figures = f"{number(match.ours, digits)} against {number(match.row.value, digits)}"
+    return f"{match.method} on {match.row.dataset} ({metric_name(match.row.metric)} {figures})"
 
 
 def _with_means(study: Analysis) -> dict[str, Headline]:

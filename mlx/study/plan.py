@@ -22,7 +22,12 @@ from mlx.model.features import with_vectors
 from mlx.model.parameters import catalogue_scale
 from mlx.study.config.mapping import config_of
 from mlx.study.config.own_metrics import own_metric
-from mlx.study.config.published import PublishedFigure, check_readable, read_published
+from mlx.study.config.published import (
+    PublishedFigure,
+    check_readable,
+    read_published,
+    with_normalised_coverage,
+)
 from mlx.study.config.sections import ConfigFile, DatasetEntry, Validation, read_config
 from mlx.study.config.spec import NO_EDITOR, MethodSpec
 from mlx.study.config.sweeps import count_methods, expand_methods
@@ -76,9 +81,15 @@ class Study:
                 note(f"{name}: {message.removeprefix(f'{name}: ')}")
 
     def _read_published(self) -> None:
+        cardinalities = {
+            name: task.data.Y.sum() / len(task.data)
+            for name, task in self.tasks.items()
+            if task.data.multilabel
+        }
         for position, entry in enumerate(self.file.config.published):
             with self.file.blaming(("published", position)):
-                self.published += read_published(self.file.locate(entry.path), entry, self.tasks)
+                figures = read_published(self.file.locate(entry.path), entry, self.tasks)
+                self.published += with_normalised_coverage(figures, cardinalities)
 
     def notes(self, task: Task) -> list[str]:
         """What the study does about a dataset. Unlike its reader's notices, these quote no cell."""

@@ -2,7 +2,8 @@
 
 import pytest
 
-from mlx.study.config.printed_table import read_figure, split_cells
+from mlx.study.config.printed.cells import split_cells
+from mlx.study.config.printed.figures import read_figure
 
 
 @pytest.mark.parametrize(

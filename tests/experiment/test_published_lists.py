@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mlx.study.config.printed_table import split_cells
+from mlx.study.config.printed.cells import split_cells
 from mlx.study.config.published import read_published
 from mlx.study.config.sections import PublishedEntry
 

@@ -13,7 +13,7 @@ from mlx.report.analysis.rank_tests import friedman
 from mlx.report.analysis.ranking import rankable
 from mlx.report.analysis.significance import against_one
 from mlx.report.analysis.wording import counted
-from mlx.study.config.printed_table import loosely
+from mlx.study.config.printed.names import loosely
 from mlx.study.config.published import PublishedFigure
 from mlx.study.results.manifest import MethodFacts
 from mlx.study.results.reading import CLEAN, NONE, Pipeline, Results, Summary

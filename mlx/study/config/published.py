@@ -2,23 +2,19 @@
 
 import csv
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from mlx.datasets.side_tables import SideTable
-from mlx.errors import MlxError, listing, note, suggestion
+from mlx.errors import MlxError, note, suggestion
 from mlx.metrics.table import TABLE
-from mlx.study.config.printed_table import (
-    Figure,
-    is_blank,
-    is_summary,
-    loosely,
-    read_figure,
-    split_cells,
-)
+from mlx.study.config.printed.cells import split_cells
+from mlx.study.config.printed.figures import is_blank, read_figure
+from mlx.study.config.printed.layout import cells_of
+from mlx.study.config.printed.meaning import UNBOUNDED, Printed, figures_of
+from mlx.study.config.printed.names import loosely, metric_named
 from mlx.study.config.sections import PublishedEntry
 from mlx.study.config.yaml_reader import read_small_text
 
@@ -33,7 +29,7 @@ _WORDS = (
     "metric",
 )
 _NOT_TEXT = (".xlsx", ".xlsm", ".parquet", ".json", ".jsonl")
-_UNBOUNDED = ("coverage",)
+_TEST_PARTS_SHARE = 0.8  # A paper's test rows may have fewer labels than the whole dataset.
 
 
 class PublishedFigure(BaseModel):
@@ -59,13 +55,6 @@ class PublishedFigure(BaseModel):
         return f"{name} ({self.setting})" if self.setting else name
 
 
-class _Printed(NamedTuple):
-    """A figure as its file has it."""
-
-    words: dict[str, str]
-    figure: Figure
-
-
 def read_published(
     path: Path, entry: PublishedEntry, datasets: Collection[str]
 ) -> list[PublishedFigure]:
@@ -81,21 +70,21 @@ def read_published(
         printed = _read_table(path, rows, entry, {*map(loosely, datasets)}, names)
     defaults = entry.model_dump(include=set(_WORDS))
     by_table = defaultdict(list)
-    for words, figure in printed:
-        words = defaults | {key: word for key, word in words.items() if word}
-        by_table[words["source"], words["metric"]].append(_Printed(words, figure))
+    for one in printed:
+        words = defaults | {key: word for key, word in one.words.items() if word}
+        by_table[words["source"], words["metric"]].append(one._replace(words=words))
 
     figures = []
     for (_, metric), table in by_table.items():
-        in_percent = _is_in_percent(path, entry, metric, [figure for _, figure in table])
-        for words, figure in table:
-            unit = 100 if in_percent or figure.is_percent else 1
+        in_percent = _is_in_percent(path, entry, metric, table)
+        for words, figure, _ in table:
+            unit = figure.unit or (0.01 if in_percent else 1)
             words["dataset"] = names.get(loosely(words["dataset"]), words["dataset"])
             figures.append(
                 PublishedFigure(
                     **words,
-                    value=round(figure.value / unit, 12),
-                    std=None if figure.std is None else round(figure.std / unit, 12),
+                    value=round(figure.value * unit, 12),
+                    std=None if figure.std is None else round(figure.std * unit, 12),
                     tolerance=entry.tolerance,
                     ours=names.get(loosely(words["classifier"]), ""),
                 )
@@ -112,25 +101,25 @@ def _cells(path: Path) -> list[list[str]]:
     if path.suffix.lower() in _NOT_TEXT:
         table = SideTable.read(path)
         return [table.names, *map(list, zip(*map(table.words, table.names), strict=True))]
+    text = read_small_text(path)
     try:
-        rows = split_cells(read_small_text(path))
+        rows = split_cells(text)
     except csv.Error as error:
         raise MlxError(f"{path} cannot be read as a table: {error}.") from error
+    except MlxError as error:
+        raise MlxError(f"{path}: {error}") from error
     if not rows:
         raise MlxError(f"{path} is empty.")
     return rows
 
 
 def _metric(written: str) -> str:
-    known = {
-        loosely(n): metric.name for metric in TABLE.values() for n in (metric.name, metric.title)
-    }
-    if loosely(written) not in known:
-        raise MlxError(f"there is no metric {written!r}.{suggestion(written, TABLE)}")
-    return known[loosely(written)]
+    if metric := metric_named(written):
+        return metric
+    raise MlxError(f"there is no metric {written!r}.{suggestion(written, TABLE)}")
 
 
-def _read_list(table: SideTable, entry: PublishedEntry) -> list[_Printed]:
+def _read_list(table: SideTable, entry: PublishedEntry) -> list[Printed]:
     columns = {name: table.words(name) for name in _WORDS if table.has(name)}
     columns["dataset"] = table.words("dataset")
     if "classifier" not in columns:
@@ -150,7 +139,7 @@ def _read_list(table: SideTable, entry: PublishedEntry) -> list[_Printed]:
             words["metric"] = _metric(words.get("metric") or entry.metric)
         except MlxError as error:
             raise table.error(line, str(error)) from error
-        printed.append(_Printed(words, figure))
+        printed.append(Printed(words, figure))
     return printed
 
 
@@ -160,87 +149,68 @@ def _read_table(
     entry: PublishedEntry,
     datasets: set[str],
     names: dict[str, str],
-) -> list[_Printed]:
-    if not entry.metric:
-        raise MlxError(
-            f"{path} has no column `value`, so it is read as a table of datasets by methods. Say "
-            f"what it holds, as in {{path: {entry.path}, metric: accuracy}}."
-        )
-    metric = _metric(entry.metric)
-    figures = _figures_by_names(path, rows)
-    down, across = ({key[axis]: None for key in figures} for axis in (0, 1))
-
-    def n_known(axis: Collection[str]) -> int:
-        return sum(loosely(names.get(loosely(name), name)) in datasets for name in axis)
-
-    if n_known(down) == n_known(across):
-        raise MlxError(
-            f"{path} has the rows {listing(down)} and the columns {listing(across)}, and neither "
-            "are clearly this study's datasets. Give ours for theirs, as in names: {Theirs: ours}."
-        )
-    keys = (
-        ("dataset", "classifier") if n_known(down) > n_known(across) else ("classifier", "dataset")
-    )
-    brackets = [figure.bracket for figure in figures.values() if figure.bracket is not None]
-    are_ranks = all(number >= 1 and (2 * number).is_integer() for number in brackets)
-    printed = []
-    for place, figure in figures.items():
-        if figure.std is None and not are_ranks:
-            figure = figure._replace(std=figure.bracket)
-        printed.append(_Printed(dict(zip(keys, place, strict=True)) | {"metric": metric}, figure))
-    return printed
+) -> list[Printed]:
+    metric = entry.metric and _metric(entry.metric)
+    try:
+        return figures_of(cells_of(rows), metric, datasets, names)
+    except MlxError as error:
+        raise MlxError(f"{path}: {error}") from error
 
 
-def _figures_by_names(path: Path, rows: list[list[str]]) -> dict[tuple[str, str], Figure]:
-    """Each figure by the names of its row and its column. Captions and summaries are left out."""
-    rows = [row for row in rows if any(row[1:])]
-    first = next((i for i, row in enumerate(rows) if i and _holds_figures(row)), None)
-    if first is None:
-        raise MlxError(f"{path} has no row of figures under a row of names.")
-    header, body = rows[first - 1], [row for row in rows[first:] if not is_summary(row[0])]
-    if body and len(header) == len(body[0]) - 1:
-        header = ["", *header]  # The corner was not copied.
-    figures = {}
-    for name, *cells in body:
-        if len(cells) != len(header) - 1 or not name:
-            raise MlxError(
-                f"{path}: the row {name!r} must have a name, and a figure or a dash under each of "
-                f"{listing(header[1:], 12)}. It has {len(cells)} cells."
-            )
-        for column, cell in zip(header[1:], cells, strict=True):
-            if is_summary(column) or is_blank(cell):
-                continue
-            where = f"{path}, row {name!r} and column {column!r}"
-            if (figure := read_figure(cell)) is None:
-                raise MlxError(f"{where}: expected a figure such as 0.67 ± 0.01; got {cell!r}.")
-            if (name, column) in figures or not column:
-                raise MlxError(
-                    f"{where}: each figure needs a row and a column of its own name. "
-                    "Give each metric's table a file of its own."
-                )
-            figures[name, column] = figure
-    return figures
-
-
-def _holds_figures(row: list[str]) -> bool:
-    """A caption that was cut at its blanks may have a number too."""
-    cells = [cell for cell in row[1:] if not is_blank(cell)]
-    return bool(cells) and 2 * sum(read_figure(cell) is not None for cell in cells) >= len(cells)
-
-
-def _is_in_percent(path: Path, entry: PublishedEntry, metric: str, figures: list[Figure]) -> bool:
+def _is_in_percent(path: Path, entry: PublishedEntry, metric: str, table: list[Printed]) -> bool:
     """Of a metric that cannot pass 1, figures that mostly do are percentages."""
-    values = [figure.value for figure in figures if not figure.is_percent]
-    too_large = [value for value in values if value > 1 and metric not in _UNBOUNDED]
+    bare = [printed for printed in table if printed.figure.unit is None]
+    too_large = [one for one in bare if one.figure.value > 1 and metric not in UNBOUNDED]
+    says_percent = any(printed.says_percent for printed in bare)
     if not too_large:
-        return bool(entry.percent)
-    if entry.percent is False or max(too_large) > 100:
-        raise MlxError(f"{path}: {max(too_large):g} cannot be a value of {metric}.")
-    if not entry.percent:
-        if 2 * len(too_large) < len(values):
+        if says_percent and entry.percent is None:
             raise MlxError(
-                f"{path}: most figures of {metric} are up to 1, but one is {too_large[0]:g}. "
+                f"{path} speaks of percentages, but its figures of {metric} need not be any. Say "
+                "which with `percent: true` or `percent: false`."
+            )
+        return bool(entry.percent)
+    largest = max(too_large, key=lambda printed: printed.figure.value)
+    if entry.percent is False or largest.figure.value > 100:
+        raise MlxError(f"{path}: {_located(largest)} cannot be a value of {metric}.")
+    if not entry.percent:
+        if 2 * len(too_large) < len(bare) and not says_percent:
+            raise MlxError(
+                f"{path}: most figures of {metric} are up to 1, but one is {_located(largest)}. "
                 "Mend it, or set `percent: true` if all are percentages."
             )
         note(f"The figures of {metric} in {path} are read as percentages.")
     return True
+
+
+def _located(printed: Printed) -> str:
+    return f"{printed.figure.value:g} ({printed.words['classifier']} on {printed.words['dataset']})"
+
+
+def with_normalised_coverage(
+    figures: list[PublishedFigure], cardinalities: Mapping[str, float]
+) -> list[PublishedFigure]:
+    """Many papers divide coverage by the number of labels, and still call it coverage.
+
+    That shows, since the undivided one is at least the dataset's LCard less 1.
+    """
+    least = {
+        loosely(name): _TEST_PARTS_SHARE * (lcard - 1) for name, lcard in cardinalities.items()
+    }
+    by_source = defaultdict(list)
+    for figure in figures:
+        if figure.metric == "coverage":
+            by_source[figure.source].append(figure)
+    divided = {
+        source
+        for source, table in by_source.items()
+        if all(figure.value <= 1 for figure in table)
+        and any(figure.value < least.get(loosely(figure.dataset), 0) for figure in table)
+    }
+    if divided:
+        note("A published coverage is too low for this data, so it is read as normalised.")
+    return [
+        figure.model_copy(update={"metric": "normalized_coverage"})
+        if figure.metric == "coverage" and figure.source in divided
+        else figure
+        for figure in figures
+    ]

@@ -1,0 +1,80 @@
+"""What the headings of a printed table name: a metric, a summary, or a method or dataset."""
+
+import re
+
+from mlx.metrics.table import TABLE
+
+_CITATION = re.compile(
+    r"\s*\[[\d\s,–-]+\]|\s*[(\[][^()\[\]]*\b(?:19|20)\d\d[a-z]?[)\]]|[⁰¹²³⁴-⁹†‡§]+$|\s*[↑↓]"
+)
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_SUMMARY = re.compile(
+    r"(avg?|ave|average|mean|overall|total|no|numberof)?(rank(s|ing)?|values?|scores?|wins?)?"
+    r"|wins?(ties?|draws?)?loss(es)?|wtl"
+    r"|(rel|relative)?(imp|impr|improv|improvements?|gain|diff|difference|delta|δ)|p|pvalues?"
+    r"|year|venue|ref|params|parameters|(run|training)?time"
+    r"|lcard|lden|cardinality|density|labels|features|instances|examples"
+)
+_ABBREVIATIONS = {
+    "hamming_loss": ("hl", "hloss", "hamloss", "hamming"),
+    "accuracy": ("acc", "jaccard"),
+    "one_error": ("oe", "oneerr", "1error"),
+    "coverage": ("cov", "cv"),
+    "ranking_loss": ("rl", "rloss", "rankloss"),
+    "average_precision": ("ap", "avgprec", "aveprec", "avgprecision"),
+    "subset_accuracy": ("subsetacc", "exactmatch"),
+    "micro_f1": ("microf", "mif1", "f1micro", "microfmeasure", "microaveragedf1"),
+    "macro_f1": ("macrof", "maf1", "f1macro", "macrofmeasure", "macroaveragedf1"),
+}
+_SHORTEST_IN_PROSE = 5  # In a sentence, "CV" or "AP" may be anything.
+_MOST_WORDS = 4
+
+
+def loosely(name: str) -> str:
+    """A name without its case and punctuation.
+
+    >>> loosely("ML-kNN") == loosely("MLkNN") == loosely("ml_knn")
+    True
+    """
+    return re.sub(r"[^\w+]|_", "", name.casefold()) or name
+
+
+_METRICS = {
+    loosely(spelling): metric.name
+    for metric in TABLE.values()
+    for spelling in (metric.name, metric.title, *_ABBREVIATIONS.get(metric.name, ()))
+}
+
+
+def without_citation(name: str) -> str:
+    """A name without its reference, footnote mark or arrow.
+
+    >>> without_citation("CC [17]"), without_citation("CC (Read et al., 2011) ↑")
+    ('CC', 'CC')
+    """
+    return _CITATION.sub("", name).strip() or name
+
+
+def is_summary(name: str) -> bool:
+    """Whether a row or column holds no results of its own, as "Avg. rank" and "Year" do not."""
+    words = _BRACKETS.sub("", name).strip()
+    return any(map(str.isalnum, words)) and bool(_SUMMARY.fullmatch(loosely(words)))
+
+
+def metric_named(heading: str) -> str | None:
+    """Our name of the metric that is all of this heading, but for its unit and its arrow."""
+    return _METRICS.get(loosely(heading)) or _METRICS.get(loosely(_BRACKETS.sub("", heading)))
+
+
+def metrics_mentioned(caption: str) -> set[str]:
+    """The metrics in a sentence. "Average precision" does not also mention precision."""
+    words, found = re.findall(r"[^\W_]+", caption.casefold()), set()
+    while words:
+        starts = ("".join(words[:count]) for count in range(_MOST_WORDS, 0, -1))
+        start = next((s for s in starts if s in _METRICS and len(s) >= _SHORTEST_IN_PROSE), "")
+        if start:
+            found.add(_METRICS[start])
+        n_letters = len(words.pop(0))
+        while n_letters < len(start):
+            n_letters += len(words.pop(0))
+    return found
