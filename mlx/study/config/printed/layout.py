@@ -13,7 +13,7 @@ from mlx.study.config.printed.names import is_summary, loosely, metric_named, me
 _PARTS_OF_A_FIGURE = re.compile(r"|mean|avg|score|value|std|stddev|sd|±|rank")
 
 
-class Cell(NamedTuple):
+class PrintedCell(NamedTuple):
     """A cell's text, its row's names from the left, and its column's names from the top.
 
     ``section`` is the last line across the table above it, such as a metric's name.
@@ -26,31 +26,31 @@ class Cell(NamedTuple):
     caption: str
 
 
-class _Row(NamedTuple):
+class _BodyRow(NamedTuple):
     cells: list[str]
     section: str
     caption: str
 
 
-class _Block(NamedTuple):
+class _Subtable(NamedTuple):
     """Rows under one header."""
 
     header: list[list[str]]
-    rows: list[_Row]
+    rows: list[_BodyRow]
 
 
-def cells_of(rows: list[list[str]]) -> list[Cell]:
+def cells_of(rows: list[list[str]]) -> list[PrintedCell]:
     """The cells that should hold figures. Summaries, such as average ranks, are left out."""
-    blocks = [block for block in _blocks(rows) if block.rows]
-    if not blocks:
+    subtables = [subtable for subtable in _subtables(rows) if subtable.rows]
+    if not subtables:
         raise MlxError("it has no row of figures under a row of names.")
-    return [cell for block in blocks for cell in _cells(block)]
+    return [cell for subtable in subtables for cell in _cells(subtable)]
 
 
-def _blocks(rows: list[list[str]]) -> list[_Block]:
-    blocks, section, caption = [_Block([], [])], "", ""
+def _subtables(rows: list[list[str]]) -> list[_Subtable]:
+    subtables, section, caption = [_Subtable([], [])], "", ""
     for row in rows:
-        header, body = blocks[-1]
+        header, body = subtables[-1]
         if line := _line_across(row):
             if not header and row[0] and not metric_named(line):
                 caption = f"{caption} {line}".strip()
@@ -59,14 +59,16 @@ def _blocks(rows: list[list[str]]) -> list[_Block]:
             else:
                 section = line
         elif header and holds_figures(row[1:]):
-            body.append(_Row(row, section, caption))
+            body.append(_BodyRow(row, section, caption))
         elif not body and not (header and all(map(is_blank, row[1:]))):
             header.append(row)
         elif row[0] == header[0][0] and not all(map(is_blank, row[1:])):
-            blocks.append(_Block([row], []))  # A wide table goes on below, with other columns.
+            subtables.append(
+                _Subtable([row], [])
+            )  # A wide table goes on below, with other columns.
         else:
-            body.append(_Row(row, section, caption))
-    return blocks
+            body.append(_BodyRow(row, section, caption))
+    return subtables
 
 
 def _line_across(row: list[str]) -> str:
@@ -78,11 +80,11 @@ def _line_across(row: list[str]) -> str:
     return filled[0]
 
 
-def _cells(block: _Block) -> Iterator[Cell]:
-    body = _without_summaries(block.rows)
+def _cells(subtable: _Subtable) -> Iterator[PrintedCell]:
+    body = _without_summaries(subtable.rows)
     if not body:
         return
-    header = _header(block.header, len(body[0].cells))
+    header = _header(subtable.header, len(body[0].cells))
     names = header[-1]
     for row, *_ in body:
         if len(row) != len(names):
@@ -94,14 +96,16 @@ def _cells(block: _Block) -> Iterator[Cell]:
     results = [n for n in range(1, len(names)) if not is_summary(names[n])]
     labels = [0, *takewhile(lambda n: _holds_names(columns[n]), results)]
     across = _column_names(header, labels[-1] + 1)
-    lines: list[list[Cell]] = []
+    lines: list[list[PrintedCell]] = []
     down = ("",) * len(labels)
     for row, section, caption in body:
         own_names = [row[n] for n in labels]
         texts = _joined_parts(row, across)
         if any(own_names):
             down = _under(down, own_names)
-            lines.append([Cell(texts[n], down, across[n] or (), section, caption) for n in texts])
+            lines.append(
+                [PrintedCell(texts[n], down, across[n] or (), section, caption) for n in texts]
+            )
         elif lines:
             pairs = zip(lines[-1], texts.values(), strict=True)
             lines[-1] = [cell._replace(text=_continued(cell.text, more)) for cell, more in pairs]
@@ -112,7 +116,7 @@ def _cells(block: _Block) -> Iterator[Cell]:
             yield cell
 
 
-def _without_summaries(rows: list[_Row]) -> list[_Row]:
+def _without_summaries(rows: list[_BodyRow]) -> list[_BodyRow]:
     """A row without a name belongs to the one above it."""
     kept, name = [], ""
     for row in rows:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from mlx.errors import MlxError, listing
 from mlx.metrics.table import TABLE
 from mlx.study.config.printed.figures import Figure, read_figure, stated_power
-from mlx.study.config.printed.layout import Cell
+from mlx.study.config.printed.layout import PrintedCell
 from mlx.study.config.printed.names import (
     loosely,
     metric_named,
@@ -28,20 +28,20 @@ class Printed(NamedTuple):
     says_percent: bool = False
 
 
-class _Level(NamedTuple):
+class _Headings(NamedTuple):
     """A column of the rows' names, a row of the header, or the lines across the table."""
 
     axis: Literal["down", "across", "section"]
     depth: int = 0  # from the first column, or from the header's last row
 
-    def of(self, cell: Cell) -> str:
+    def of(self, cell: PrintedCell) -> str:
         """The cell's heading, which is blank under a header of fewer rows."""
         names = {"down": cell.down, "across": cell.across[::-1], "section": (cell.section,)}
         return "".join(names[self.axis][self.depth : self.depth + 1])
 
 
 def figures_of(
-    cells: list[Cell], metric: str, datasets: Collection[str], names: Mapping[str, str]
+    cells: list[PrintedCell], metric: str, datasets: Collection[str], names: Mapping[str, str]
 ) -> list[Printed]:
     """The figures of this ``metric``, or without one those of every metric that the table names.
 
@@ -71,29 +71,32 @@ def figures_of(
     return _with_bracketed_deviations(printed)
 
 
-def _levels(cells: list[Cell]) -> list[_Level]:
+def _levels(cells: list[PrintedCell]) -> list[_Headings]:
     n_down = max((len(cell.down) for cell in cells), default=1)
     n_across = max((len(cell.across) for cell in cells), default=1)
-    down = [_Level("down", depth) for depth in range(n_down)]
-    across = [_Level("across", depth) for depth in range(n_across)]
-    return [*down, *across, _Level("section")]
+    down = [_Headings("down", depth) for depth in range(n_down)]
+    across = [_Headings("across", depth) for depth in range(n_across)]
+    return [*down, *across, _Headings("section")]
 
 
-def _distinct(cells: list[Cell], level: _Level) -> list[str]:
+def _distinct(cells: list[PrintedCell], level: _Headings) -> list[str]:
     return list(dict.fromkeys(filter(None, map(level.of, cells))))
 
 
 def _dataset_level(
-    cells: list[Cell], levels: list[_Level], datasets: Collection[str], names: Mapping[str, str]
-) -> _Level:
-    def n_known(level: _Level) -> int:
+    cells: list[PrintedCell],
+    levels: list[_Headings],
+    datasets: Collection[str],
+    names: Mapping[str, str],
+) -> _Headings:
+    def n_known(level: _Headings) -> int:
         written = (loosely(without_citation(name)) for name in _distinct(cells, level))
         return sum(loosely(names.get(name, name)) in datasets for name in written)
 
     best, second, *_ = sorted(levels, key=n_known, reverse=True)
     if n_known(best) == n_known(second):
-        down = listing(_distinct(cells, _Level("down")))
-        across = listing(_distinct(cells, _Level("across")))
+        down = listing(_distinct(cells, _Headings("down")))
+        across = listing(_distinct(cells, _Headings("across")))
         raise MlxError(
             f"it has the rows {down} and the columns {across}, and neither are clearly this "
             "study's datasets. Give ours for theirs, as in names: {Theirs: ours}."
@@ -112,7 +115,9 @@ def _names_metrics(headings: list[str], names: Mapping[str, str]) -> bool:
     return n_metrics > 1 or (n_metrics == 1 and len(headings) <= 2)
 
 
-def _metric_of(cell: Cell, levels: list[_Level], stated: str, names: Mapping[str, str]) -> str:
+def _metric_of(
+    cell: PrintedCell, levels: list[_Headings], stated: str, names: Mapping[str, str]
+) -> str:
     """By its heading, or else by the caption and the config. Blank if it is none of ours."""
     if heading := next(filter(None, (level.of(cell) for level in levels)), ""):
         return _as_metric(heading, names)
@@ -137,7 +142,10 @@ def _other_metrics(metric: str, found: set[str]) -> MlxError:
 
 
 def _methods(
-    cells: list[Cell], places: list[tuple[str, str]], levels: list[_Level], of_datasets: _Level
+    cells: list[PrintedCell],
+    places: list[tuple[str, str]],
+    levels: list[_Headings],
+    of_datasets: _Headings,
 ) -> list[str]:
     """Each cell's method, with its citation or its group only where that tells two apart."""
     levels = [level for level in levels if _distinct(cells, level)]
@@ -167,7 +175,7 @@ def _methods(
     return methods
 
 
-def _figure(cell: Cell, metric: str, shares_caption: bool) -> Figure:
+def _figure(cell: PrintedCell, metric: str, shares_caption: bool) -> Figure:
     """With the unit that a heading such as "(×10^-2)" gives it."""
     row, column = (" ".join(filter(None, names)) for names in (cell.down, cell.across))
     where = f"row {row!r} and column {column!r}"
