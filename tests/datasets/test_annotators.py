@@ -196,6 +196,18 @@ def test_rs_word_for_a_gap_is_no_class():
     assert marked.label_names == ("NA", "a", "b")
 
 
+@pytest.mark.parametrize("role", ["tags", "target"])
+@pytest.mark.parametrize(("gap", "last"), [("-", "b"), ("n/a", "")])
+def test_an_unclear_gap_is_asked_about_in_the_files_own_terms(role, gap, last):
+    frame = pd.DataFrame({"x": [1, 2, 4], "ann": ["a", "b", "b"], "bob": ["a", gap, last]})
+    options = {role: ["ann", "bob"], "annotator": "columns"}
+    with pytest.raises(MlxError, match=f"row 2: '{gap}' in 'bob' may be no answer or a label"):
+        load(frame, **options)
+    left_out = load(frame, **options, blank_labels="unlabelled")
+    assert (left_out.label_names, left_out.votes.answers_per_row[1]) == (("a", "b"), 1)
+    assert gap in load(frame, **options, whole_tags=gap).label_names
+
+
 def test_a_blank_among_columns_of_tags_is_no_answer_unless_it_is_said_to_be_off():
     frame = pd.DataFrame({"x": [1, 2, 4], "ann": ["a;b", "b", ""], "bob": ["a", "", ""]})
     options = {"tags": ["ann", "bob"], "annotator": "columns"}

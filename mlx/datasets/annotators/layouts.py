@@ -119,27 +119,55 @@ def _from_rows(table: Table, options: Options, ordinary: Options) -> AnswerRows:
 def _from_columns(table: Table, options: Options, ordinary: Options) -> AnswerRows:
     columns = answer_columns(table, options)
     cells = np.column_stack([_words(table, index, options) for index in columns])
-    is_missing = cells == ""
-    notices: tuple[str, ...] = ()
-    gap_words = sorted(word for word in set(cells.ravel()) if word.lower() in _NO_ANSWER)
-    if gap_words and options.unknown_mark is None and not is_missing.any():
-        is_missing = np.isin(cells, gap_words)
-        notices = (
-            f"{table.path}: {quoted(gap_words[0])} is read as no answer. If it is a label, name "
-            f"another mark for that, as with {option('unknown_mark', '?')}.",
-        )
-    elif options.tags is not None and options.blank_labels == "off":
-        is_missing = np.column_stack([question_marks(table, index) for index in columns])
-    elif options.tags is not None and options.blank_labels is None and is_missing.any():
-        notices = (
-            f"{table.path}: a blank cell is read as no answer, and [] as an answer of no tags. If "
-            f"a blank is such an answer, set {option('blank_labels', 'off')}.",
-        )
+    is_missing, notices = _missing_answers(table, columns, cells, options)
     sources, places = np.nonzero(~is_missing)
     annotators = np.array(table.names(columns), dtype=object)[places]
     answers = _stacked(table, ordinary, columns, sources, annotators, cells[sources, places])
     answers = answers._replace(notices=notices)
     return answers if options.target is None else _as_classes(answers)
+
+
+def _missing_answers(
+    table: Table, columns: list[int], cells: Array, options: Options
+) -> tuple[Array, tuple[str, ...]]:
+    """Which cells of the annotators' columns are no answer, and what to note about that."""
+    is_blank, gaps = cells == "", _gap_words(cells, options)
+    are_plain_gaps = not is_blank.any() and all(word.lower() in _NO_ANSWER for word in gaps)
+    if gaps and (are_plain_gaps or options.blank_labels in ("unknown", "unlabelled")):
+        notice = (
+            f"{table.path}: {quoted(gaps[0])} is read as no answer. If it is a label, set "
+            f"{option('whole_tags', gaps[0])}."
+        )
+        return is_blank | np.isin(cells, gaps), (notice,)
+    if gaps and options.blank_labels is None:
+        row, place = np.argwhere(cells == gaps[0])[0]
+        no_tags = f" If it is an answer of no tags, set {option('blank_labels', 'off')}."
+        raise MlxError(
+            f"{table.where(row)}: {quoted(gaps[0])} in {table.quoted_name(columns[place])} may be "
+            f"no answer or a label. If it is no answer, set {option('blank_labels', 'unlabelled')}."
+            f" If it is a label, set {option('whole_tags', gaps[0])}."
+            + (no_tags if options.tags else "")
+        )
+    if options.tags is not None and options.blank_labels == "off":
+        return np.column_stack([question_marks(table, index) for index in columns]), ()
+    if options.tags is not None and options.blank_labels is None and is_blank.any():
+        notice = (
+            f"{table.path}: a blank cell is read as no answer, and [] as an answer of no tags. If "
+            f"a blank is such an answer, set {option('blank_labels', 'off')}."
+        )
+        return is_blank, (notice,)
+    return is_blank, ()
+
+
+def _gap_words(cells: Array, options: Options) -> list[str]:
+    """The words, such as N/A, that may stand for no answer, unless the user has named its mark."""
+    if options.unknown_mark is not None:
+        return []
+    words = set(cells.ravel()) - {"", "[]", *as_names(options.whole_tags)}
+    signs = {word for word in words if not any(map(str.isalnum, word))}
+    if not all(map(looks_blank, signs)):  # Beside +, - is a label.
+        words -= signs
+    return sorted(filter(looks_blank, words))
 
 
 def _words(table: Table, index: int, options: Options) -> Array:
