@@ -19,6 +19,7 @@ from mlx.model import Model
 from mlx.model import load as load_model
 from mlx.model.estimate import estimate_quality
 from mlx.model.features import with_usual_text_features, with_vectors
+from mlx.model.rows import own_classes
 
 if TYPE_CHECKING:
     from mlx.study.runner import Progress
@@ -193,7 +194,8 @@ def _fit_auto(
         note(f"The {data.unknown.sum():,} unknown label cells are filled as by the editor impute.")
     # The folds of the estimate then share both.
     data = with_vectors(with_usual_text_features(data))
-    model = Model(AutoClassifier(metric), metric=metric, **changes).fit(data)
+    model = Model(AutoClassifier(metric), metric=metric, **changes)
+    model.fit(data).with_classes(own_classes(source, data))
     model.classifier_.check_precision()
     model.description_ = f"Fitted auto on the {len(data):,} rows of {data.name}."
     if estimate:

@@ -88,6 +88,9 @@ def predict(
         source = conformed(new_rows, model.schema).frame()
     batches = predict_in_batches(model, source, keep, explain, **form)
     table = pd.concat(map(pd.DataFrame, batches), ignore_index=True)
+    if not model.schema.multilabel and model.classes_.dtype.kind in "biuf":
+        class_of = dict(zip(model.label_names_, model.classes_, strict=True))
+        table["predicted"] = table["predicted"].map(class_of)
     return _with_own_cells(table, source) if isinstance(source, pd.DataFrame) else table
 
 

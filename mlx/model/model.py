@@ -26,13 +26,11 @@ from mlx._learn.validation.out_of_sample import InnerFolds
 from mlx._learn.validation.search import choose, settings_of
 from mlx._runtime.cache import is_caching, shared, sharing
 from mlx._runtime.fingerprint import fingerprint
-from mlx.classifiers.adapter import ScikitClassifier
 from mlx.classifiers.edited import UNTUNABLE, EditedClassifier, edit
 from mlx.classifiers.thresholds import Thresholded, as_metric
 from mlx.datasets import Dataset
 from mlx.datasets.concerns import settle, with_copies
 from mlx.datasets.options import Names
-from mlx.editing.adapter import ScikitEditor
 from mlx.errors import MlxError, note
 from mlx.metrics.table import Metric
 from mlx.model.explanation import confidence, reasons
@@ -43,39 +41,11 @@ from mlx.model.overlap import ExactRowFilter, RowFilter
 from mlx.model.privacy import without_private_categories
 from mlx.model.recipe import grid_of_one
 from mlx.model.rows import as_dataset, conformed
+from mlx.model.stages import adapted, aim_at, is_auto, predictor_of
 from mlx.model.stored import NeedsRows, check_needs_no_rows
 
 if TYPE_CHECKING:
     from mlx.model.estimate import Estimate
-
-
-def _predictor(classifier: Any) -> Any:
-    """The classifier inside any stages around it."""
-    while isinstance(classifier, DelegatingClassifier):
-        classifier = classifier.classifier
-    return classifier
-
-
-def _is_auto(classifier: Any) -> bool:
-    return isinstance(classifier, estimator_class("classifier", "auto"))
-
-
-def _aim_at(metric: str, classifier: Any) -> None:
-    """Have each estimator that picks its label sets for a metric take this, unless it has one."""
-    for estimator in our_estimators(classifier):
-        if getattr(estimator, "metric", None) == "accuracy":
-            estimator.set_params(metric=metric)
-
-
-def _adapted(stage: Any, seed: int | None) -> Any:
-    """The stage with each estimator that is not ours given categories as a study gives them."""
-    if isinstance(stage, EditedClassifier) and not isinstance(stage.editor, Estimator):
-        stage.editor = ScikitEditor(stage.editor, scale="none", random_state=seed)
-    if isinstance(stage, DelegatingClassifier):
-        stage.classifier = _adapted(stage.classifier, seed)
-    if isinstance(stage, Estimator):
-        return stage
-    return ScikitClassifier(stage, multilabel="native", scale="none", random_state=seed)
 
 
 @dataclass(eq=False, repr=False)
@@ -164,7 +134,7 @@ class Model(DelegatingClassifier):
         """
         data, classes = self._read(X, y)
         data = with_located_embedding(data)
-        if data.text and _is_auto(_predictor(self.classifier)):
+        if data.text and is_auto(predictor_of(self.classifier)):
             data = with_usual_text_features(data)
         editor = self.editor
         if editor is None and data.votes is not None:
@@ -243,10 +213,8 @@ class Model(DelegatingClassifier):
         return replace(data, X=features.X, features=features.features)
 
     def _reads_label_texts(self, features: Dataset) -> bool:
-        predictor = _predictor(self.classifier)
-        if not isinstance(predictor, Estimator) or (
-            _is_auto(predictor) and not features.multilabel
-        ):
+        predictor = predictor_of(self.classifier)
+        if not isinstance(predictor, Estimator) or (is_auto(predictor) and not features.multilabel):
             return False
         return predictor.reads_label_texts(len(features.label_names), *features.X.shape)
 
@@ -288,12 +256,12 @@ class Model(DelegatingClassifier):
         """The editor and the classifier at this setting, told what the features are."""
         own = clone(self).set_params(editor=clone(self._editor, safe=False), **setting)
         if isinstance(self.metric, str):
-            _aim_at(self.metric, own.classifier)
+            aim_at(self.metric, own.classifier)
         stages = own.classifier
         if own.editor is not None:
             stages = EditedClassifier(own.editor, own.classifier)
         if data.nominal.any() or data.unknown is not None:
-            stages = _adapted(stages, self.random_state)
+            stages = adapted(stages, self.random_state)
         supplied: dict[str, Any] = {"nominal": data.nominal}
         if not self._holds_rows:
             supplied["keep_rows"] = False
@@ -321,6 +289,11 @@ class Model(DelegatingClassifier):
     @property
     def classes_(self) -> Array:
         return self._classes
+
+    def with_classes(self, classes: Array) -> Self:
+        """Have ``predict`` give these values, one for each of ``label_names_``, in their place."""
+        self._classes = classes
+        return self
 
     @property
     def n_features_in_(self) -> int:

@@ -14,6 +14,7 @@ from mlx._learn.base.targets import Targets
 from mlx._learn.base.unknown import split_unknown
 from mlx._learn.preprocessing.matrix import FeatureReader
 from mlx.datasets import Dataset, Feature
+from mlx.datasets.formats.cells.values import cell_text
 from mlx.datasets.load import Source, load_features
 from mlx.datasets.new_rows import load_unlabelled
 from mlx.datasets.schema.ranges import FarNumbers
@@ -51,6 +52,21 @@ def as_dataset(X: Any, y: Any, nominal: Any) -> tuple[Dataset, Array]:
         map(str, y.columns if targets.multilabel and hasattr(y, "columns") else targets.classes)
     )
     return replace(data, Y=Y, unknown=unknown, label_names=tuple(names)), targets.reported_classes
+
+
+def own_classes(source: Any, data: Dataset) -> Array:
+    """The classes as a data frame has them, if they are numbers or truth values, or else names."""
+    names = np.array(data.label_names, dtype=object)
+    if data.multilabel or not hasattr(source, "iloc"):
+        return names
+    columns = {str(heading).strip(): cells for heading, cells in source.items()}
+    if (cells := columns.get(data.label_columns[0])) is None:
+        return names
+    values = cells.dropna().unique().tolist()
+    value_of = {cell_text(value): value for value in values if isinstance(value, int | float)}
+    if not value_of.keys() >= set(data.label_names):
+        return names
+    return np.array([value_of[name] for name in data.label_names])
 
 
 def _codes_alike(rows: Dataset, like: Dataset) -> bool:

@@ -148,7 +148,7 @@ def test_a_class_that_looks_blank_is_asked_about(refusal, gap):
 def test_an_annotators_answer_that_looks_blank_is_asked_about(refusal):
     frame = pd.DataFrame({"x": [1, 2, 4], "ann": ["a", "b", None], "bob": ["a", "NA", "b"]})
     options = {"target": "ann,bob", "annotator": "columns"}
-    assert "may be a class or a blank" in refusal(frame, **options)
+    assert "may be no answer or a label" in refusal(frame, **options)
     assert load(frame, **options, blank_labels="unlabelled").label_names == ("a", "b")
     assert load(frame, **options, whole_tags="NA").label_names == ("NA", "a", "b")
 
@@ -157,3 +157,13 @@ def test_declared_classes_and_signs_stay_classes(file):
     arff = "@relation r\n@attribute x numeric\n@attribute class {NA,EU}\n@data\n1,NA\n2,EU\n"
     assert load(file("d.arff", arff)).label_names == ("NA", "EU")
     assert load(file("d.csv", "x,class\n1,+\n2,-\n")).label_names == ("+", "-")
+
+
+@pytest.mark.parametrize("suffix", ["", ".csv", ".parquet"])
+def test_durations_are_seconds(suffix, tmp_path):
+    seconds = [-3600, 0.5, np.nan, *range(0, 400_000, 20_011)]
+    source = frame = table(pd.to_timedelta(seconds, unit="s"))
+    if suffix:
+        source = tmp_path / f"waits{suffix}"
+        getattr(frame, f"to_{suffix[1:]}")(source, index=False)
+    np.testing.assert_array_equal(load(source, target="y").X[:, 0], seconds)

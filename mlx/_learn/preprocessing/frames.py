@@ -17,10 +17,11 @@ class FrameColumn:
         self.is_categorical = not isinstance(dtype, np.dtype) and dtype.name == "category"
         self.is_boolean = dtype.kind == "b"
         self.is_date = dtype.kind == "M"
-        self.is_numeric = dtype.kind in "iuf"
+        self._is_duration = dtype.kind == "m"
+        self.is_numeric = dtype.kind in "iufm"
         # The cells in their own type, if that is one of NumPy's types of numbers.
         self.array = array
-        if array is None and self.is_numeric and isinstance(dtype, np.dtype):
+        if array is None and dtype.kind in "iuf" and isinstance(dtype, np.dtype):
             self.array = self._series.to_numpy()
 
     @cached_property
@@ -28,7 +29,7 @@ class FrameColumn:
         return self._frame.iloc[:, self._position]
 
     def numbers(self) -> Array:
-        """Floats, NaN where missing, and dates as seconds since 1970. Words are a ValueError."""
+        """Floats, NaN where missing. Durations and dates are seconds, and words a ValueError."""
         import pandas as pd
 
         if self.array is not None:
@@ -39,6 +40,8 @@ class FrameColumn:
         if self.is_date:
             instants = pd.to_datetime(series, utc=True, cache=False)
             series = (instants - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+        elif self._is_duration:
+            series = series.dt.total_seconds()
         return np.where(series.isna(), np.nan, series.to_numpy(dtype=float, na_value=np.nan))
 
     @cached_property

@@ -66,6 +66,8 @@ def _values(column: Any) -> Array | list[Any]:
 
     if types.is_floating(column.type) or (types.is_integer(column.type) and not column.null_count):
         return column.to_numpy()
+    if types.is_duration(column.type):
+        return column.to_numpy() / np.timedelta64(1, "s")
     if types.is_map(column.type):
         return [pairs and dict(pairs) for pairs in column.to_pylist()]
     item_type = getattr(column.type, "value_type", column.type)

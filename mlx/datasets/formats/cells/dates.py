@@ -18,6 +18,7 @@ LOCAL_DATE = re.compile(
 _CLOCK = re.compile(
     r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?:\s?([ap])m)?", re.ASCII | re.IGNORECASE
 )
+_DURATION = re.compile(r"(-?\d{1,9}) days(?: \+?(.{8,18}))?", re.ASCII)
 _VERSION_NUMBER = re.compile(r"(\d\.\d\d?|\d\d\.\d)\.\d\d")
 _IN_DIGITS = ("%d %m %Y", "%m %d %Y", "%Y %m %d", "%d %m %y", "%m %d %y", "%y %m %d")
 _WITH_NAMES = ("%d %b %Y", "%d %B %Y", "%d %b %y", "%d %B %y", "%Y %b %d")
@@ -52,6 +53,18 @@ def clock_hours(cell: str) -> float | None:
     if half:
         hour = hour % 12 + (12 if half.lower() == "p" else 0)
     return hour + int(clock[2]) / 60 + float(clock[3] or 0) / _HOUR
+
+
+def durations(cells: Collection[str]) -> dict[str, float] | None:
+    """Each cell's seconds, or None unless all are as pandas writes them: 2 days 04:30:00."""
+    seconds = {}
+    for cell in cells:
+        parts = _DURATION.fullmatch(cell)
+        hours = clock_hours(parts[2] or "0:00") if parts else None
+        if parts is None or hours is None:
+            return None
+        seconds[cell] = round((24 * int(parts[1]) + hours) * _HOUR, 6)
+    return seconds if any(":" in cell for cell in cells) else None
 
 
 @lru_cache(maxsize=4096)  # Many moments share a day.

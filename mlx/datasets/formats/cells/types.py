@@ -180,12 +180,14 @@ class ColumnTyper:
         return number if unit == self.named_unit else cell
 
     def _moments(self) -> tuple[Column, dict[str, float]] | None:
-        """The column and each cell's value, if all are dates, or all are times of day."""
+        """The column and each cell's value, if all are dates, durations or times of day."""
         counts = self._counts
         if seconds := dates.iso_dates(counts):
             return Column(self.name, "date"), seconds
         if self.date_format and (seconds := dates.local_dates(counts, self.date_format)):
             return Column(self.name, "date", date_format=self.date_format), seconds
+        if seconds := dates.durations(counts):
+            return Column(self.name), seconds
         if self.named_unit != units.TIME_OF_DAY:
             return None
         hours = {cell: hour for cell in counts if (hour := dates.clock_hours(cell)) is not None}
