@@ -51,7 +51,7 @@ def test_finds_the_rows_the_share_and_the_kind(kind, rate):
     X, _, Y, changed = noisy(kind, rate)
     editor = LikelihoodEditor().fit(X, Y)
     assert average_precision_score(changed, editor.suspicion_) > 0.95
-    assert 0.6 < editor.noise_kinds_[kind] / changed.mean() < 1.05
+    assert 0.65 < editor.noise_kinds_[kind] / changed.mean() < 1.05
     assert sum(editor.noise_kinds_.values()) == pytest.approx(editor.noise_share_)
     assert (removed(editor) != changed).mean() < 0.05
 
@@ -68,6 +68,16 @@ def test_features_that_say_nothing_are_not_taken_for_noise():
     editor = LikelihoodEditor().fit(rng.random((400, 5)), Y)
     assert max(editor.noise_share_, editor.explained_variance_) < 0.1
     assert removed(editor).mean() < 0.02
+
+
+@pytest.mark.usefixtures("benchmark_data")
+def test_heavy_swapping_is_not_taken_for_hard_rows():
+    data = datasets.load("emotions")
+    shares = []
+    for seed in range(5):
+        _, Y, changed = corrupt(data.X, data.Y, 6, "swap", 0.4, np.random.default_rng(seed))
+        shares.append(LikelihoodEditor().fit(data.X, Y).noise_share_ / changed.mean())
+    assert np.mean(shares) > 0.5
 
 
 def test_it_holds_back_on_weak_features_unless_given_a_probability():
@@ -134,7 +144,7 @@ def test_relabelling_restores_the_truth(kind):
     kept_X, relabelled = LikelihoodEditor("relabel").fit_resample(X, Y)
     np.testing.assert_array_equal(kept_X, X)
     assert relabelled.dtype == Y.dtype
-    assert (relabelled != truth).any(axis=1).sum() < 0.3 * changed.sum()
+    assert (relabelled != truth).any(axis=1).sum() < 0.25 * changed.sum()
 
 
 def test_relabelling_empties_rows_only_where_the_data_has_empty_rows():
@@ -188,7 +198,7 @@ def test_a_frame_of_words_with_named_classes():
     names = np.array(list("stuvwxyz"))
     editor = LikelihoodEditor("relabel")
     relabelled = editor.fit_resample(frame, pd.Series(names[codes]))[1]
-    assert (relabelled != names[cluster]).sum() < 0.3 * changed.sum()
+    assert (relabelled != names[cluster]).sum() < 0.25 * changed.sum()
     assert editor.noise_kinds_["drop"] == 0
 
 

@@ -104,7 +104,7 @@ class LikelihoodEditor(NeighborSettings, Editor):
     """
 
     can = Abilities(reads_scores=True, takes_sparse_labels=True)
-    revision = 2
+    revision = 3
     rules: ClassVar = {
         "action": one_of("remove", "relabel"),
         "aim": AIM,

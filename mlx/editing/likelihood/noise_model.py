@@ -16,7 +16,9 @@ CAUSES = ("clean", "swap", "flip", "drop", "add", "confuse")
 CLEAN, SWAP, FLIP, DROP = range(4)
 # Each cause must explain its rows this many times as well as "clean". Where the features say
 # little, any amount of noise fits about equally well, and this settles it at none.
-_HANDICAP, _STRICT_HANDICAP = 1.1, 1.25
+# Swapped labels look the most like right ones, so a higher bar would hide even heavy swapping.
+_HANDICAPS = np.array([1, 1.05, 1.1, 1.1, 1.25, 1.25])
+_STRICT_HANDICAPS = np.array([1, 1.25, 1.25, 1.25, 1.25, 1.25])
 # How far each cause counts as random: added and confused labels may as well follow the features.
 _RANDOMNESS = np.array([0, 1, 1, 1, 0.3, 0.3])
 # The rows' worth of the Gamma priors on a label's own rate, and on that of a pair of labels.
@@ -66,7 +68,7 @@ class NoiseModel:
         self.odds = np.r_[1, _LEAST_ODDS * self._possible[1:]]
         for step in range(_RATE_STEPS + 1):
             likelihoods, exposures = self.likelihoods(candidates), self.exposures(candidates)
-            self.odds = fit_odds(likelihoods, _handicapped(exposures, _HANDICAP), self.odds)
+            self.odds = fit_odds(likelihoods, exposures * _HANDICAPS, self.odds)
             if step < _RATE_STEPS:
                 self._update_rates(candidates, likelihoods, exposures)
 
@@ -96,7 +98,7 @@ class NoiseModel:
     def random_share(self, candidates: Candidates) -> float:
         """The share of rows with random errors, as far as it stands up to a stricter test."""
         likelihoods = self.likelihoods(candidates)
-        exposures = _handicapped(self.exposures(candidates), _STRICT_HANDICAP)
+        exposures = self.exposures(candidates) * _STRICT_HANDICAPS
         odds = fit_odds(likelihoods, exposures, self.odds)
         return float((likelihoods @ (odds * _RANDOMNESS) / (likelihoods @ odds)).mean())
 
@@ -128,11 +130,6 @@ def fit_odds(likelihoods: Array, exposures: Array, odds: Array) -> Array:
         if np.abs(odds - before).max() < _EM_TOLERANCE:
             break
     return odds
-
-
-def _handicapped(exposures: Array, handicap: float) -> Array:
-    """The (rows, causes) exposures, with those to noise raised by this factor."""
-    return exposures * np.where(np.arange(len(CAUSES)) == CLEAN, 1, handicap)
 
 
 def _flips(labels: Array) -> tuple[Array, Array, Array]:

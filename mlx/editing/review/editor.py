@@ -84,7 +84,7 @@ class ReviewEditor(NeighborSettings, Editor):
     can = Abilities(
         reads_truth=True, reads_scores=True, repairs_labels=True, takes_sparse_labels=True
     )
-    revision = 1
+    revision = 2
     rules: ClassVar = {
         "aim": AIM,
         "share": SHARE,
