@@ -264,7 +264,7 @@ def open_study(source: Path | Mapping[str, object], name: str | None = None) -> 
         )
     for position, table in enumerate(config.published):
         with file.blaming(("published", position)):
-            check_readable(file.locate(table.path))
+            check_readable(file.locate(table.path), table)
     editors, classifiers = expand_methods(file, "editor"), expand_methods(file, "classifier")
     if config.control is not None:
         stated = [spec for spec in classifiers if not spec.tuned_from]

@@ -1,5 +1,6 @@
 """The many ways in which papers print one table. Each must give its figures, or be refused."""
 
+import openpyxl
 import pytest
 
 from mlx.errors import MlxError
@@ -50,6 +51,12 @@ LAYOUTS = {
     r"\caption{Hamming loss of each}\end{table} \begin{table}\caption{Micro-F1 of each}"
     r"\begin{tabular}{lcc} & BR & CC \\ scene & .62 & .7 \\ yeast & .57 & .6 \end{tabular}"
     r"\end{table}",
+    "a metric over two rows": ",,Micro,,Macro,\nData,Method,P,F1,P,F1\nscene,BR,.1,.62,.2,.3\n"
+    ",CC,.1,.70,.2,.3\nyeast,BR,.1,.57,.2,.3\n,CC,.1,.60,.2,.3",
+    "a metric with a word above": r"Data & Method & $F_1^{macro}$ & $F_1^{\text{micro}}$ \\"
+    r"scene & BR & .1 & .62 \\ & CC & .1 & .7 \\ yeast & BR & .1 & .57 \\ & CC & .1 & .6",
+    "aligned text": "Data set  Method  Micro F1  One error\nscene  BR  .62  .1\n"
+    "scene  CC  .70  .1\nyeast  BR  .57  .1\nyeast  CC  .60  .1",
     "a column of domains": "Domain,Data,BR,CC\nimage,scene,.62,.70\nbiology,yeast,.57,.60",
 }
 
@@ -68,6 +75,8 @@ def test_every_layout_gives_the_same_figures(tmp_path, name):
         r"& BR & CC \\ scene & $62.0^{\pm 1.1}$ & \makecell{70.0\\(1.2)} \\",
         r"& BR & CC \\ scene & .620 & .700 \\ & (.011) & $\pm$.012 \\",
         r"& \multicolumn{2}{c}{BR} & \multicolumn{2}{c}{CC} \\ scene & .62 & .011 & .7 & $\pm$.012",
+        ",BR,BR,BR,CC,CC,CC\n,Mean,SD,Rank,Mean,SD,Rank\nscene,.62,.011,2,.70,.012,1",
+        ",metric,f1_micro,\n,,mean,std\ndata,method,,\nscene,BR,.62,.011\n,CC,.70,.012",
         ",BR,,CC,\n,mean,std,mean,std\nscene,.62,.011,.70,.012",
         "| | BR | CC |\n| scene | 62.0<sub>1.1</sub> | **70.0**<br>±1.2 |",
     ],
@@ -100,10 +109,26 @@ def test_each_method_gets_its_own_name(tmp_path, text, methods):
     )
 
 
-def test_without_a_metric_in_the_config_every_named_one_is_read(tmp_path):
-    figures = read(tmp_path / "t.txt", LAYOUTS["a column of metrics"], metric="")
-    on_scene = {f.metric: f.value for f in figures if (f.dataset, f.classifier) == ("scene", "BR")}
-    assert on_scene == {"hamming_loss": 0.1, "micro_f1": 0.62}
+def test_a_table_about_one_dataset_gives_its_methods_and_their_settings(tmp_path):
+    text = "Criterion,ML-kNN (k=10),BR\nHamming loss ↓,.19,.20\nMicro-F1 ↑,.64,.57"
+    figures = read(tmp_path / "t.txt", text, dataset="yeast")
+    found = [(f.dataset, f.classifier, f.setting, f.value) for f in figures]
+    assert found == [("yeast", "ML-kNN", "k=10", 0.64), ("yeast", "BR", "", 0.57)]
+
+
+def test_a_sheet_may_have_datasets_merged_over_metrics(tmp_path):
+    workbook = openpyxl.Workbook()
+    sheet = workbook.create_sheet("Table 4")
+    workbook.active.append(["Notes"])
+    sheet.append([None, "scene", None, "yeast", None])
+    sheet.append(["Method", "HL", "Micro-F1", "HL", "Micro-F1"])
+    sheet.append(["BR", 0.1, 0.62, 0.2, 0.57])
+    sheet.append(["CC", 0.3, 0.7, 0.4, 0.6])
+    sheet.merge_cells("B1:C1")
+    sheet.merge_cells("D1:E1")
+    workbook.save(tmp_path / "t.xlsx")
+    figures = read(tmp_path / "t.xlsx", sheet="Table 4")
+    assert {(f.dataset, f.classifier): f.value for f in figures} == FIGURES
 
 
 def test_the_user_can_name_a_papers_metric(tmp_path):
@@ -120,11 +145,14 @@ def test_the_user_can_name_a_papers_metric(tmp_path):
         (r"\caption{Average precision} & BR \\ scene & .1", "holds average_precision, and not"),
         (r"Data & \multicolumn{2}{c}{BR} \\ scene & 0 & 684", "got '0 684'"),
         (r"Data & \multicolumn{2}{c}{BR} \\ scene & .62 & .70", "got '.62 .70'"),
-        ("Data,Metric,BR\n,Micro-F1,.1\nscene,HL,.2\n,Micro-F1,.3\nyeast,HL,.4", "own name"),
+        ("Data,Metric,BR\n,Micro-F1,.1\nscene,HL,.2\n,Micro-F1,.3\nyeast,HL,.4", "has no dataset"),
         ("Micro-F1 (%),,\n,BR,CC\nscene,0.6,0.7", "percent: true"),
         ("All ×10^-2,,,\nData,Metric,BR,CC\nscene,HL,1,2\n,Micro-F1,.6,.7", "for which metric"),
-        ("BR CC\nscene .1 .2\nLP PS\nscene .3 .4", "own name"),
+        ("BR CC\nscene .1 .2\nLP PS\nscene .3 .4", "has 2 figures on"),
         ("BR CC LP\nscene .1 .2 .3\nyeast .1 failed failed", "got 'failed'"),
+        ("Data BR\nscene .6\nTable 1: Macro-F1\nData BR\nscene .7\nTable 2: Micro-F1", "above its"),
+        ("Table 1: Test error rates\nData BR\nscene .6", "holds error rate"),
+        ("Data,BR micro F1,BR Hamming loss\nscene,.6,.1", "but it names hamming_loss"),
         ("Data,n,BR\nscene,2407,.62", r"2407 \(n on scene\)"),
     ],
 )

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from mlx.datasets.options import Options
 from mlx.datasets.side_tables import SideTable
 from mlx.errors import MlxError, note, suggestion
 from mlx.metrics.table import TABLE
 from mlx.study.config.printed.cells import split_cells
 from mlx.study.config.printed.figures import is_blank, read_figure
 from mlx.study.config.printed.layout import cells_of
-from mlx.study.config.printed.meaning import UNBOUNDED, Printed, figures_of
+from mlx.study.config.printed.meaning import UNBOUNDED, Printed, Wanted, figures_of
 from mlx.study.config.printed.names import loosely, metric_named
 from mlx.study.config.sections import PublishedEntry
 from mlx.study.config.yaml_reader import read_small_text
@@ -28,7 +29,7 @@ _WORDS = (
     "protocol",
     "metric",
 )
-_NOT_TEXT = (".xlsx", ".xlsm", ".parquet", ".json", ".jsonl")
+_WORKBOOKS, _RECORDS = (".xlsx", ".xlsm"), (".parquet", ".json", ".jsonl")
 _TEST_PARTS_SHARE = 0.8  # A paper's test rows may have fewer labels than the whole dataset.
 
 
@@ -63,9 +64,9 @@ def read_published(
     The names of the study's ``datasets`` tell which way round a table is.
     """
     names = {loosely(theirs): ours for theirs, ours in entry.names.items()}
-    rows = _cells(path)
-    if "value" in map(loosely, rows[0]):
-        printed = _read_list(SideTable.read(path), entry)
+    rows = _cells(path, entry)
+    if _is_list(rows):
+        printed = _read_list(SideTable.read(path, Options(sheet=entry.sheet)), entry)
     else:
         printed = _read_table(path, rows, entry, {*map(loosely, datasets)}, names)
     defaults = entry.model_dump(include=set(_WORDS))
@@ -92,13 +93,21 @@ def read_published(
     return figures
 
 
-def check_readable(path: Path) -> None:
+def _is_list(rows: list[list[str]]) -> bool:
+    """Whether the first row that is no title has a column `value`."""
+    return "value" in map(loosely, next((row for row in rows if any(row[1:])), []))
+
+
+def check_readable(path: Path, entry: PublishedEntry) -> None:
     """Refuse a file that holds no table, before any data is read."""
-    _cells(path)
+    _cells(path, entry)
 
 
-def _cells(path: Path) -> list[list[str]]:
-    if path.suffix.lower() in _NOT_TEXT:
+def _cells(path: Path, entry: PublishedEntry) -> list[list[str]]:
+    if path.suffix.lower() in _WORKBOOKS:
+        sheet = SideTable.read(path, Options(sheet=entry.sheet, header_row=0))
+        return [*map(list, zip(*map(sheet.words, sheet.names), strict=True))]
+    if path.suffix.lower() in _RECORDS:
         table = SideTable.read(path)
         return [table.names, *map(list, zip(*map(table.words, table.names), strict=True))]
     text = read_small_text(path)
@@ -150,9 +159,14 @@ def _read_table(
     datasets: set[str],
     names: dict[str, str],
 ) -> list[Printed]:
-    metric = entry.metric and _metric(entry.metric)
+    if not entry.metric:
+        raise MlxError(
+            f"{path} has no column `value`, so it is read as a table of datasets by methods. Say "
+            f"what it holds, as in {{path: {entry.path}, metric: accuracy}}."
+        )
+    wanted = Wanted(_metric(entry.metric), entry.dataset, datasets, names)
     try:
-        return figures_of(cells_of(rows), metric, datasets, names)
+        return figures_of(cells_of(rows), wanted)
     except MlxError as error:
         raise MlxError(f"{path}: {error}") from error
 

@@ -157,6 +157,8 @@ class PublishedEntry(Section):
 
     path: Name
     metric: str = Field(default="", description="What a table of datasets by methods holds.")
+    dataset: str = Field(default="", description="The one that the whole table is about.")
+    sheet: str | int | None = Field(default=None, description="Of a workbook.")
     source: str = ""
     protocol: str = Field(default="", description="How the paper got them. It is shown.")
     validation: str = Field(default="", description="split, holdout or such as 10-fold.")

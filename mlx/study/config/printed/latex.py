@@ -16,6 +16,7 @@ _STACKED = re.compile(
 )
 _SPAN = re.compile(rf"\\multicolumn\{{(\d{{1,2}})\}}{_GROUP}")
 _POWER = re.compile(r"(?<![\d.,])10\s*\^\s*(?:\{\s*([-−]?\d)\s*\}|(\d))")
+_WORD_ABOVE = re.compile(r"\^(?=\{(?:\\\w+\{)?[a-zA-Z]{3,}\})")  # as in F_1^{macro}
 _SIGNS = {
     "pm": "±",
     "textpm": "±",
@@ -31,7 +32,7 @@ _COMMAND = re.compile(r"\\([a-zA-Z]+)")
 # Commands whose first argument is no text, and superscripts, which are marks.
 _NO_TEXT = re.compile(
     rf"\\(?:c(?:midrule|line)|cite[a-z]*|(?:text|cell|row)?color|label|footnote|tnote|[hv]?phantom"
-    rf"|[hv]space|noalign|rotatebox|hhline|Xhline)\*?(?:\[[^\]]*\]|\([a-z]*\))*{_GROUP}"
+    rf"|[hv]space|noalign|rotatebox|hhline|Xhline|parbox)\*?(?:\[[^\]]*\]|\([a-z]*\))*{_GROUP}"
     rf"|\\multirow(?:\[[^\]]*\])?{_GROUP}(?:{_GROUP}|\*)"
     rf"|\\(?:(?:top|mid|bottom)rule|h(?:dash)?line|addlinespace|footnotemark)(?:\[[^\]]*\])?"
     rf"|(?:\^|\\textsuperscript)(?![^{{}}]*\{{[^{{}}]*±)(?:{_GROUP}|[^\s\\{{])"
@@ -88,7 +89,7 @@ def plain_text(cell: str) -> str:
     """
     cell = _COMMAND.sub(lambda command: _SIGNS.get(command[1], command[0]), cell)
     cell = _POWER.sub(lambda ten: f"10{_KEPT_CARET}{ten[1] or ten[2]}", cell)
-    cell = _NO_TEXT.sub(_SEAM, cell)
+    cell = _NO_TEXT.sub(_SEAM, _WORD_ABOVE.sub(" ", cell))
     text = _MARKUP.sub(lambda markup: markup[1] or _SEAM, cell).replace("~", " ")
     text = _NUMBER_SET_APART.sub(r"\g<first> (\g<second>)", text)
     text = " ".join(text.replace(_SEAM, "").replace(_KEPT_CARET, "^").split())

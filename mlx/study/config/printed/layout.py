@@ -9,8 +9,8 @@ from mlx.errors import MlxError, listing
 from mlx.study.config.printed.figures import holds_figures, is_blank, read_figure
 from mlx.study.config.printed.names import is_summary, loosely, metric_named, metrics_mentioned
 
-# A last row of the header with only these divides each column into the parts of one figure.
-_PARTS_OF_A_FIGURE = re.compile(r"|mean|avg|score|value|std|stddev|sd|±|rank")
+# A row of the header with only these divides each column into the parts of one figure.
+_MEAN, _DEVIATION = ("mean", "avg", "score", "value"), ("std", "stddev", "sd", "±")
 
 
 class PrintedCell(NamedTuple):
@@ -93,9 +93,12 @@ def _cells(subtable: _Subtable) -> Iterator[PrintedCell]:
                 f"{listing(filter(None, names[1:]), 12)}. It has {len(row) - 1} cells."
             )
     columns = list(zip(*(row.cells for row in body), strict=True))
-    results = [n for n in range(1, len(names)) if not is_summary(names[n])]
-    labels = [0, *takewhile(lambda n: _holds_names(columns[n]), results)]
-    across = _column_names(header, labels[-1] + 1)
+    before_figures = takewhile(
+        lambda n: _holds_names(columns[n]) or _is_lone_summary(header, n), range(1, len(names))
+    )
+    labels = [0, *(n for n in before_figures if not is_summary(names[n]))]
+    start = labels[-1] + 1
+    across = _column_names(_with_whole_figures(header, start), start)
     lines: list[list[PrintedCell]] = []
     down = ("",) * len(labels)
     for row, section, caption in body:
@@ -126,6 +129,12 @@ def _without_summaries(rows: list[_BodyRow]) -> list[_BodyRow]:
     return kept
 
 
+def _is_lone_summary(header: list[list[str]], column: int) -> bool:
+    """Such as "Year", but not "mean" under a method's name."""
+    names = [row[column] for row in header if row[column]]
+    return bool(names) and all(map(is_summary, names))
+
+
 def _holds_names(column: tuple[str, ...]) -> bool:
     return not (holds_figures(list(column)) or all(map(is_blank, column)))
 
@@ -135,10 +144,22 @@ def _header(rows: list[list[str]], width: int) -> list[list[str]]:
     *upper, last = rows
     if len(last) == width - 1:
         last = ["", *last]  # The corner was not copied.
-    upper = [row for row in upper if len(row) == len(last)]
-    if upper and all(_PARTS_OF_A_FIGURE.fullmatch(loosely(name)) for name in last[1:]):
-        return upper
-    return [*upper, last]
+    return [*(row for row in upper if len(row) == len(last)), last]
+
+
+def _with_whole_figures(header: list[list[str]], start: int) -> list[list[str]]:
+    """The header without "mean" and "std", so that a deviation continues its mean's column."""
+    for place, row in enumerate(header):
+        parts = [loosely(name) for name in row[start:]]
+        if place and set(parts) <= {*_MEAN, *_DEVIATION, "rank", ""} and any(parts):
+            header = [list(names) for names in header]
+            for column, part in enumerate(parts, start):
+                if part in _MEAN:
+                    header[place][column] = ""
+                elif part in _DEVIATION:
+                    for names in header:
+                        names[column] = ""
+    return header
 
 
 def _column_names(header: list[list[str]], start: int) -> dict[int, tuple[str, ...] | None]:

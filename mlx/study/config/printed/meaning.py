@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import permutations
 from typing import Literal, NamedTuple
 
 from mlx.errors import MlxError, listing
@@ -18,6 +19,8 @@ from mlx.study.config.printed.names import (
 
 UNBOUNDED = ("coverage",)
 _IN_PERCENT = re.compile(r"\(\s*%\s*\)|\bin\s*(%|percent)")
+_PART_OF_A_METRIC = re.compile(r"(?i)(m[ia]cro(\W?averag\w+)?|@\s?\d+)$")
+_WITH_SETTING = re.compile(r"(.+?)\s*\((\w+\s*=[^()]+)\)")
 
 
 class Printed(NamedTuple):
@@ -40,33 +43,46 @@ class _Headings(NamedTuple):
         return "".join(names[self.axis][self.depth : self.depth + 1])
 
 
-def figures_of(
-    cells: list[PrintedCell], metric: str, datasets: Collection[str], names: Mapping[str, str]
-) -> list[Printed]:
-    """The figures of this ``metric``, or without one those of every metric that the table names.
+class Wanted(NamedTuple):
+    """What the config says of a table. ``dataset`` is blank unless all of it is about that one.
 
-    ``datasets`` and the keys of the user's ``names`` are written ``loosely``.
+    The study's ``datasets`` and the keys of the user's ``names`` are written ``loosely``.
     """
+
+    metric: str
+    dataset: str
+    datasets: Collection[str]
+    names: Mapping[str, str]
+
+
+def figures_of(cells: list[PrintedCell], wanted: Wanted) -> list[Printed]:
+    """The table's figures of the wanted metric."""
     levels = _levels(cells)
-    of_datasets = _dataset_level(cells, levels, datasets, names)
-    levels.remove(of_datasets)
-    of_metrics = [level for level in levels if _names_metrics(_distinct(cells, level), names)]
-    metric_of = {cell: _metric_of(cell, of_metrics, metric, names) for cell in cells}
-    found = set(filter(None, metric_of.values()))
-    wanted = found & {metric} if metric else found
-    if not wanted:
-        raise _other_metrics(metric, found)
-    cells = [cell for cell in cells if metric_of[cell] in wanted]
-    places = [(without_citation(of_datasets.of(cell)), metric_of[cell]) for cell in cells]
+    of_datasets = None if wanted.dataset else _dataset_level(cells, levels, wanted)
+    levels = [level for level in levels if level != of_datasets]
+    of_metrics = [level for level in levels if _names_metrics(_distinct(cells, level), wanted)]
+    metrics = [_metric_of(cell, of_metrics, wanted) for cell in cells]
+    _check_metrics(set(metrics), wanted.metric)
+    cells = [cell for cell, own in zip(cells, metrics, strict=True) if own in (wanted.metric, "")]
+    datasets = [
+        without_citation(of_datasets.of(cell)) if of_datasets else wanted.dataset for cell in cells
+    ]
     of_methods = [level for level in levels if level not in of_metrics]
-    methods = _methods(cells, places, of_methods, of_datasets)
+    methods = _methods(cells, datasets, of_methods, of_datasets)
+    for method in dict.fromkeys(methods):
+        if others := metrics_mentioned(method) - {wanted.metric}:
+            raise MlxError(
+                f"{method!r} is read as a method, but it names {min(others)}. Give metrics "
+                "headings of their own, or keep only the figures of one."
+            )
+    shares_caption = bool(of_metrics) and len(set(metrics)) > 1
     printed = [
         Printed(
-            {"dataset": dataset, "classifier": method, "metric": own_metric},
-            _figure(cell, own_metric, shares_caption=bool(of_metrics) and len(found) > 1),
+            {"dataset": dataset, "metric": wanted.metric} | _method_words(method, wanted),
+            _figure(cell, wanted.metric, shares_caption),
             any(map(_IN_PERCENT.search, (*cell.down, *cell.across, cell.section, cell.caption))),
         )
-        for cell, (dataset, own_metric), method in zip(cells, places, methods, strict=True)
+        for cell, dataset, method in zip(cells, datasets, methods, strict=True)
     ]
     return _with_bracketed_deviations(printed)
 
@@ -83,15 +99,10 @@ def _distinct(cells: list[PrintedCell], level: _Headings) -> list[str]:
     return list(dict.fromkeys(filter(None, map(level.of, cells))))
 
 
-def _dataset_level(
-    cells: list[PrintedCell],
-    levels: list[_Headings],
-    datasets: Collection[str],
-    names: Mapping[str, str],
-) -> _Headings:
+def _dataset_level(cells: list[PrintedCell], levels: list[_Headings], wanted: Wanted) -> _Headings:
     def n_known(level: _Headings) -> int:
         written = (loosely(without_citation(name)) for name in _distinct(cells, level))
-        return sum(loosely(names.get(name, name)) in datasets for name in written)
+        return sum(loosely(wanted.names.get(name, name)) in wanted.datasets for name in written)
 
     best, second, *_ = sorted(levels, key=n_known, reverse=True)
     if n_known(best) == n_known(second):
@@ -99,53 +110,60 @@ def _dataset_level(
         across = listing(_distinct(cells, _Headings("across")))
         raise MlxError(
             f"it has the rows {down} and the columns {across}, and neither are clearly this "
-            "study's datasets. Give ours for theirs, as in names: {Theirs: ours}."
+            "study's datasets. Give ours for theirs, as in names: {Theirs: ours}. If the whole "
+            "table is about one dataset, name that in `dataset`."
         )
     return best
 
 
-def _as_metric(heading: str, names: Mapping[str, str]) -> str:
-    ours = names.get(loosely(heading), "")
+def _as_metric(heading: str, wanted: Wanted) -> str:
+    ours = wanted.names.get(loosely(heading), "")
     return ours if ours in TABLE else metric_named(heading) or ""
 
 
-def _names_metrics(headings: list[str], names: Mapping[str, str]) -> bool:
-    """One method among several may be called as a metric is."""
-    n_metrics = sum(bool(_as_metric(heading, names)) for heading in headings)
+def _names_metrics(headings: list[str], wanted: Wanted) -> bool:
+    """Or parts of their names, such as Micro. One method among several may have such a name."""
+    n_metrics = sum(bool(_as_metric(h, wanted) or _PART_OF_A_METRIC.match(h)) for h in headings)
     return n_metrics > 1 or (n_metrics == 1 and len(headings) <= 2)
 
 
-def _metric_of(
-    cell: PrintedCell, levels: list[_Headings], stated: str, names: Mapping[str, str]
-) -> str:
-    """By its heading, or else by the caption and the config. Blank if it is none of ours."""
-    if heading := next(filter(None, (level.of(cell) for level in levels)), ""):
-        return _as_metric(heading, names)
+def _metric_of(cell: PrintedCell, levels: list[_Headings], wanted: Wanted) -> str:
+    """By its headings, which stay as written if they are no metric of ours, or by its caption.
+
+    Blank if the table does not say.
+    """
+    if headings := list(filter(None, (level.of(cell) for level in levels))):
+        spellings = [" ".join(order) for order in permutations(headings)]
+        known = (_as_metric(spelling, wanted) for spelling in spellings)
+        return next(filter(None, known), spellings[-1])
     mentioned = metrics_mentioned(cell.section) or metrics_mentioned(cell.caption)
     # A caption may speak of "accuracy" for subset accuracy, or mention other metrics too.
-    if stated and (not mentioned or any(name in stated for name in mentioned)):
-        return stated
-    return min(mentioned) if stated or len(mentioned) == 1 else ""
+    if any(name in wanted.metric for name in mentioned):
+        return wanted.metric
+    return min(mentioned, default="")
 
 
-def _other_metrics(metric: str, found: set[str]) -> MlxError:
-    if not metric:
-        return MlxError(
-            "it is read as a table of datasets by methods, since it has no column `value`. Say "
-            "what it holds, as in metric: accuracy."
+def _check_metrics(found: set[str], metric: str) -> None:
+    if not found:
+        raise MlxError("it has no figure outside its summaries.")
+    if "" in found and len(found) > 1:
+        raise MlxError(
+            f"some figures stand under {listing(sorted(found - {''}))}, and others under no "
+            "metric. Put each caption above its table, or give each table a file of its own."
         )
-    return MlxError(
-        f"by its caption or headings it holds {listing(sorted(found))}, and not {metric}. Correct "
-        f"`metric`, or give our name for a heading, as in names: {{Theirs: {metric}}}, or delete "
-        "the caption."
-    )
+    if not found & {"", metric}:
+        raise MlxError(
+            f"by its caption or headings it holds {listing(sorted(found))}, and not {metric}. "
+            f"Correct `metric`, or give our name for a heading, as in names: {{Theirs: {metric}}}, "
+            "or delete the caption."
+        )
 
 
 def _methods(
     cells: list[PrintedCell],
-    places: list[tuple[str, str]],
+    datasets: list[str],
     levels: list[_Headings],
-    of_datasets: _Headings,
+    of_datasets: _Headings | None,
 ) -> list[str]:
     """Each cell's method, with its citation or its group only where that tells two apart."""
     levels = [level for level in levels if _distinct(cells, level)]
@@ -153,7 +171,7 @@ def _methods(
         raise MlxError("its headings name no method.")
     # A line across the table may be a further header that was not recognised.
     levels = [level for level in levels if level.axis != "section"] or levels
-    opposite = [level for level in levels if level.axis != of_datasets.axis]
+    opposite = [level for level in levels if not of_datasets or level.axis != of_datasets.axis]
     main = max(opposite or levels, key=lambda level: len(_distinct(cells, level)))
     written, in_full = [], []
     for cell in cells:
@@ -163,16 +181,33 @@ def _methods(
         in_full.append(f"{name} ({', '.join(groups)})" if groups else name)
     methods = list(map(without_citation, written))
     for longer in (written, in_full):
-        counts = Counter(zip(places, methods, strict=True))
+        counts = Counter(zip(datasets, methods, strict=True))
         shared = {method for (_, method), count in counts.items() if count > 1}
         methods = [new if old in shared else old for old, new in zip(methods, longer, strict=True)]
-    for ((dataset, _), method), count in Counter(zip(places, methods, strict=True)).items():
-        if count > 1 or not (dataset and method):
-            raise MlxError(
-                f"the figures of {method!r} on {dataset!r} each need a row and a column of their "
-                "own name. Give a table of another kind a file of its own."
-            )
+    _check_named_once(datasets, methods)
     return methods
+
+
+def _check_named_once(datasets: list[str], methods: list[str]) -> None:
+    for (dataset, method), count in Counter(zip(datasets, methods, strict=True)).items():
+        if not (dataset and method):
+            raise MlxError(
+                f"a figure of {dataset or method!r} has no {'method' if dataset else 'dataset'}. "
+                "Write a name that spans several rows or columns in the first of them."
+            )
+        if count > 1:
+            raise MlxError(
+                f"{method!r} has {count} figures on {dataset!r}, and no heading that mlx knows "
+                "tells them apart. Give each part of the table a file of its own."
+            )
+
+
+def _method_words(method: str, wanted: Wanted) -> dict[str, str]:
+    """ML-kNN (k=10) is a setting of ML-kNN, unless the user has named it as a whole."""
+    parts = _WITH_SETTING.fullmatch(method)
+    if parts is None or loosely(method) in wanted.names:
+        return {"classifier": method}
+    return {"classifier": parts[1], "setting": re.sub(r"\s*,\s*", ";", parts[2])}
 
 
 def _figure(cell: PrintedCell, metric: str, shares_caption: bool) -> Figure:

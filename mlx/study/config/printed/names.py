@@ -12,20 +12,31 @@ _SUMMARY = re.compile(
     r"(avg?|ave|average|mean|overall|total|no|numberof)?(rank(s|ing)?|values?|scores?|wins?)?"
     r"|wins?(ties?|draws?)?loss(es)?|wtl"
     r"|(rel|relative)?(imp|impr|improv|improvements?|gain|diff|difference|delta|δ)|p|pvalues?"
-    r"|year|venue|ref|params|parameters|(run|training)?time"
+    r"|std|stddev|sd|year|venue|ref|params|parameters|(run|training)?time"
     r"|lcard|lden|cardinality|density|labels|features|instances|examples"
 )
 _ABBREVIATIONS = {
-    "hamming_loss": ("hl", "hloss", "hamloss", "hamming"),
+    "hamming_loss": ("hl", "hloss", "hamloss"),
     "accuracy": ("acc", "jaccard"),
     "one_error": ("oe", "oneerr", "1error"),
     "coverage": ("cov", "cv"),
     "ranking_loss": ("rl", "rloss", "rankloss"),
     "average_precision": ("ap", "avgprec", "aveprec", "avgprecision"),
     "subset_accuracy": ("subsetacc", "exactmatch"),
-    "micro_f1": ("microf", "mif1", "f1micro", "microfmeasure", "microaveragedf1"),
-    "macro_f1": ("macrof", "maf1", "f1macro", "macrofmeasure", "macroaveragedf1"),
+    "f1": ("f1score", "fmeasure", "examplef1", "ebf1"),
+    **{
+        f"{average}_f1": (f"{average}f", f"{average[:2]}f1", f"f1{average}", f"{average}fmeasure")
+        for average in ("micro", "macro")
+    },
+    **{f"p_at_{k}": (f"precision{k}", f"precisionat{k}") for k in (1, 3, 5)},
 }
+# We have none of these, but a table of one must not pass for a metric with a like name.
+_OTHER_METRICS = {
+    "error rate": ("errorrate", "errorrates", "testerror"),
+    "0/1 loss": ("01loss", "zerooneloss"),
+    "Hamming score": ("hammingscore", "hammingaccuracy"),
+}
+_AVERAGED = re.compile(r"(?i)(?<=m[ia]cro)\W?averag\w+")
 _SHORTEST_IN_PROSE = 5  # In a sentence, "CV" or "AP" may be anything.
 _MOST_WORDS = 4
 
@@ -43,6 +54,12 @@ _METRICS = {
     loosely(spelling): metric.name
     for metric in TABLE.values()
     for spelling in (metric.name, metric.title, *_ABBREVIATIONS.get(metric.name, ()))
+}
+_IN_PROSE = {
+    **{
+        spelling: name for spelling, name in _METRICS.items() if len(spelling) >= _SHORTEST_IN_PROSE
+    },
+    **{spelling: name for name, spellings in _OTHER_METRICS.items() for spelling in spellings},
 }
 
 
@@ -63,17 +80,18 @@ def is_summary(name: str) -> bool:
 
 def metric_named(heading: str) -> str | None:
     """Our name of the metric that is all of this heading, but for its unit and its arrow."""
+    heading = _AVERAGED.sub("", heading)
     return _METRICS.get(loosely(heading)) or _METRICS.get(loosely(_BRACKETS.sub("", heading)))
 
 
 def metrics_mentioned(caption: str) -> set[str]:
     """The metrics in a sentence. "Average precision" does not also mention precision."""
-    words, found = re.findall(r"[^\W_]+", caption.casefold()), set()
+    words, found = re.findall(r"[^\W_]+", _AVERAGED.sub("", caption).casefold()), set()
     while words:
         starts = ("".join(words[:count]) for count in range(_MOST_WORDS, 0, -1))
-        start = next((s for s in starts if s in _METRICS and len(s) >= _SHORTEST_IN_PROSE), "")
+        start = next((s for s in starts if s in _IN_PROSE), "")
         if start:
-            found.add(_METRICS[start])
+            found.add(_IN_PROSE[start])
         n_letters = len(words.pop(0))
         while n_letters < len(start):
             n_letters += len(words.pop(0))

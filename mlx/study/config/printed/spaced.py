@@ -19,7 +19,22 @@ _DECIMAL = re.compile(r"\d*[.,]\d")
 
 
 def spaced_rows(lines: list[str]) -> list[list[str]]:
-    """The cells of lines that are not empty. The number of figures tells the names apart."""
+    """The cells of lines that are not empty."""
+    return _aligned_rows(lines) or _rows_of_words(lines)
+
+
+def _aligned_rows(lines: list[str]) -> list[list[str]]:
+    """Two blanks divide the cells, if that gives every row as many as a header with a corner."""
+    rows = list(map(_WIDE_GAP.split, lines))
+    table = [
+        row for line, row in zip(lines, rows, strict=True) if row[1:] or _name_and_figures(line)[1:]
+    ]
+    is_aligned = len(set(map(len, table))) == 1 and len(table[0]) > 1
+    return rows if is_aligned and _CORNER.match(f"{table[0][0]} ") else []
+
+
+def _rows_of_words(lines: list[str]) -> list[list[str]]:
+    """The number of figures tells the names apart."""
     rows = [_name_and_figures(line) if place else [line] for place, line in enumerate(lines)]
     of_figures = [place for place, row in enumerate(rows) if len(row) > 1]
     if not of_figures:
@@ -59,6 +74,6 @@ def _headings(line: str, n_columns: int) -> list[str]:
             return ["", *headings]
     raise MlxError(
         f"the header has the words {listing(words, 12)} over {n_columns} columns of figures, so "
-        "it is unclear which name is whose. Put two blanks between the header's cells, and a dash "
-        "for each missing figure."
+        "it is unclear which name is whose. Put two blanks between the cells, a name in every row, "
+        "and a dash for each missing figure."
     )
