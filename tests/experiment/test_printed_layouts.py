@@ -153,6 +153,7 @@ def test_the_user_can_name_a_papers_metric(tmp_path):
         ("Data BR\nscene .6\nTable 1: Macro-F1\nData BR\nscene .7\nTable 2: Micro-F1", "above its"),
         ("Table 1: Test error rates\nData BR\nscene .6", "holds error rate"),
         ("Data,BR micro F1,BR Hamming loss\nscene,.6,.1", "but it names hamming_loss"),
+        ("Data,Mean,Rank\nscene,.6,1", "which name no method"),
         ("Data,n,BR\nscene,2407,.62", r"2407 \(n on scene\)"),
     ],
 )

@@ -44,7 +44,9 @@ def cells_of(rows: list[list[str]]) -> list[PrintedCell]:
     subtables = [subtable for subtable in _subtables(rows) if subtable.rows]
     if not subtables:
         raise MlxError("it has no row of figures under a row of names.")
-    return [cell for subtable in subtables for cell in _cells(subtable)]
+    if cells := [cell for subtable in subtables for cell in _cells(subtable)]:
+        return cells
+    raise MlxError('all its figures stand under headings such as "Average", which name no method.')
 
 
 def _subtables(rows: list[list[str]]) -> list[_Subtable]:

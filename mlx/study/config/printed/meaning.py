@@ -144,8 +144,6 @@ def _metric_of(cell: PrintedCell, levels: list[_Headings], wanted: Wanted) -> st
 
 
 def _check_metrics(found: set[str], metric: str) -> None:
-    if not found:
-        raise MlxError("it has no figure outside its summaries.")
     if "" in found and len(found) > 1:
         raise MlxError(
             f"some figures stand under {listing(sorted(found - {''}))}, and others under no "
