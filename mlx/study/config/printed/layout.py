@@ -65,9 +65,8 @@ def _subtables(rows: list[list[str]]) -> list[_Subtable]:
         elif not body and not (header and all(map(is_blank, row[1:]))):
             header.append(row)
         elif row[0] == header[0][0] and not all(map(is_blank, row[1:])):
-            subtables.append(
-                _Subtable([row], [])
-            )  # A wide table goes on below, with other columns.
+            # A wide table goes on below, with other columns.
+            subtables.append(_Subtable([row], []))
         else:
             body.append(_BodyRow(row, section, caption))
     return subtables
