@@ -238,7 +238,7 @@ def _are_seconds(numbers: Array) -> bool:
 def _categories(table: Table, index: int, trained: Column, so_far: FileSoFar) -> Typed:
     """The known categories followed by any new ones, and each row's code among them."""
     known = trained.categories or ()
-    names, codes = table.words(index)
+    names, codes = _words(table, index)
     occurring = [names[code] for code in np.unique(as_indices(codes)) if code >= 0]
     matched = dict(_matches(occurring, known))
     respelt = [(name, match) for name, match in matched.items() if not is_resaved(name, match)]
@@ -251,6 +251,14 @@ def _categories(table: Table, index: int, trained: Column, so_far: FileSoFar) ->
     categories = (*known, *sorted(set(occurring) - matched.keys()))
     values = recode(codes, [matched.get(name, name) for name in names], categories)
     return Typed(Column(table.columns[index].name, trained.kind, categories), values)
+
+
+def _words(table: Table, index: int) -> tuple[tuple[str, ...], Array]:
+    """As ``Table.words``, but a data frame's column is coded without spelling each of its cells."""
+    if table.columns[index].kind != "raw":
+        return table.words(index)
+    typed = typer_of(table, index).as_words()
+    return typed.column.categories or (), typed.values
 
 
 def _matches(names: Sequence[str], known: Sequence[str]) -> Iterator[tuple[str, str]]:
