@@ -57,6 +57,13 @@ LAYOUTS = {
     r"scene & BR & .1 & .62 \\ & CC & .1 & .7 \\ yeast & BR & .1 & .57 \\ & CC & .1 & .6",
     "aligned text": "Data set  Method  Micro F1  One error\nscene  BR  .62  .1\n"
     "scene  CC  .70  .1\nyeast  BR  .57  .1\nyeast  CC  .60  .1",
+    "train and test under each method": ",BR,,CC,\n,Train,Test,Train,Test\nscene,.9,.62,.8,.70\n"
+    "yeast,.9,.57,.8,.60",
+    "a column of parts": "Data,Part,BR,CC\nscene,Dev set,.9,.8\n,Test set,.62,.70\n"
+    "yeast,Dev set,.9,.8\n,Test set,.57,.60",
+    "ranks without a blank": ",BR,CC\nscene,.62(2),.70(1)\nyeast,.57(2),.60(1)",
+    "ranks among more methods": ",BR,CC\nscene,.62(12),.70(3)\nyeast,.57(9),.60(7)",
+    "a setting in the caption": "Results for p = 1\n,BR,CC\nscene,.62,.70\nyeast,.57,.60",
     "a column of domains": "Domain,Data,BR,CC\nimage,scene,.62,.70\nbiology,yeast,.57,.60",
 }
 
@@ -175,3 +182,37 @@ def test_a_coverage_below_the_least_possible_is_the_normalised_one(tmp_path, tex
     figures = read(tmp_path / "t.txt", text, metric="coverage")
     figures = with_normalised_coverage(figures, {"scene": 1.07, "yeast": 4.24})
     assert {figure.metric for figure in figures} == {metric}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",BR,CC\nscene,0.620(12),0.70(3)\nyeast,0.570(8),0.600(21)",
+        r"& BR & CC \\ scene & \num{62.0(12)} & 70.0(30) \\ yeast & 57.00(80) & 60.0(21) \\",
+    ],
+)
+def test_a_bracket_that_is_no_rank_counts_the_last_digits(tmp_path, text):
+    deviations = [figure.std for figure in read(tmp_path / "t.txt", text)]
+    assert deviations == [0.012, 0.03, 0.008, 0.021]
+
+
+def test_a_method_may_be_named_like_a_summary(tmp_path):
+    figures = read(tmp_path / "t.txt", ",BR,GAIN [4],Gain\nscene,.62,.70,.08")
+    assert [figure.classifier for figure in figures] == ["BR", "GAIN"]
+
+
+@pytest.mark.parametrize(
+    ("caption", "held", "other"),
+    [
+        ("Propensity-scored P@5 of all methods", "psp_at_5", "p_at_5"),
+        ("Propensity scored precision at 5 of all methods", "psp_at_5", "p_at_5"),
+        ("PSP@5 of all methods", "psp_at_5", "p_at_5"),
+        ("P@5 of all methods", "p_at_5", "psp_at_5"),
+        ("P@1 of all methods", "p_at_1", "p_at_5"),
+    ],
+)
+def test_a_caption_tells_the_metrics_of_the_best_labels_apart(tmp_path, caption, held, other):
+    text = f"Table 2: {caption}\n,BR,CC\nscene,.62,.70"
+    assert [figure.value for figure in read(tmp_path / "t.txt", text, metric=held)] == [0.62, 0.7]
+    with pytest.raises(MlxError, match=f"it holds {held}, and not {other}"):
+        read(tmp_path / "t.txt", text, metric=other)

@@ -12,6 +12,8 @@ _FIGURE = re.compile(
 )
 # Blanks, emphasis, footnotes, and marks of significance.
 _MARK = r"[\s*_•◦∘○●⊕⊖†‡§↑↓▲▼△▽≈⁰¹²³⁴-⁹⁽⁾]"
+# As in 0.651(12), which may be short for 0.651 ± 0.012.
+_CONCISE = re.compile(r"[.,](?P<decimals>\d+)\((?P<digits>\d+)\)")
 _TWO_NUMBERS = re.compile(rf"\d{_MARK}+[\d.]")
 # The difference from another method, as in 69.2 (+0.8) or 69.2 ↑0.8.
 _GAIN = re.compile(
@@ -31,19 +33,21 @@ class Figure(NamedTuple):
     """What a cell holds. A number in brackets is a rank or a deviation.
 
     ``unit`` is what a printed 1 stands for, if the table says so: 0.01 for a percentage.
+    ``in_last_digits`` is the deviation that the bracket gives if it counts the last digits.
     """
 
     value: float
     std: float | None
     bracket: float | None
     unit: float | None
+    in_last_digits: float | None
 
 
 def read_figure(cell: str) -> Figure | None:
     """The figure in a cell, or None if the cell is anything else.
 
     >>> read_figure("**67.3** ± 1.0 (2)")
-    Figure(value=67.3, std=1.0, bracket=2.0, unit=None)
+    Figure(value=67.3, std=1.0, bracket=2.0, unit=None, in_last_digits=None)
     >>> read_figure("2.5 × 10⁻³").value
     0.0025
     """
@@ -59,7 +63,15 @@ def read_figure(cell: str) -> Figure | None:
     )
     assert value is not None
     unit = 0.01 if "%" in cell else None
-    return Figure(value, bracketed_std if std is None else std, bracket, unit)
+    std = bracketed_std if std is None else std
+    return Figure(value, std, bracket, unit, _in_last_digits(cell))
+
+
+def _in_last_digits(cell: str) -> float | None:
+    concise = _CONCISE.search(cell)
+    if concise is None:
+        return None
+    return int(concise["digits"]) * 10.0 ** -len(concise["decimals"])
 
 
 def stated_power(heading: str) -> int | None:

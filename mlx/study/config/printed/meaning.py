@@ -8,12 +8,14 @@ from typing import Literal, NamedTuple
 
 from mlx.errors import MlxError, listing
 from mlx.metrics.table import TABLE
+from mlx.study.config.printed.brackets import with_bracketed_deviations
 from mlx.study.config.printed.figures import Figure, read_figure, stated_power
 from mlx.study.config.printed.layout import PrintedCell
 from mlx.study.config.printed.names import (
     loosely,
     metric_named,
     metrics_mentioned,
+    part_named,
     without_citation,
 )
 
@@ -57,6 +59,7 @@ class Wanted(NamedTuple):
 
 def figures_of(cells: list[PrintedCell], wanted: Wanted) -> list[Printed]:
     """The table's figures of the wanted metric."""
+    cells = _of_test_rows(cells)
     levels = _levels(cells)
     of_datasets = None if wanted.dataset else _dataset_level(cells, levels, wanted)
     levels = [level for level in levels if level != of_datasets]
@@ -76,15 +79,25 @@ def figures_of(cells: list[PrintedCell], wanted: Wanted) -> list[Printed]:
                 "headings of their own, or keep only the figures of one."
             )
     shares_caption = bool(of_metrics) and len(set(metrics)) > 1
-    printed = [
+    figures = [_figure(cell, wanted.metric, shares_caption) for cell in cells]
+    figures = with_bracketed_deviations(figures, datasets)
+    return [
         Printed(
             {"dataset": dataset, "metric": wanted.metric} | _method_words(method, wanted),
-            _figure(cell, wanted.metric, shares_caption),
+            figure,
             any(map(_IN_PERCENT.search, (*cell.down, *cell.across, cell.section, cell.caption))),
         )
-        for cell, dataset, method in zip(cells, datasets, methods, strict=True)
+        for cell, figure, dataset, method in zip(cells, figures, datasets, methods, strict=True)
     ]
-    return _with_bracketed_deviations(printed)
+
+
+def _of_test_rows(cells: list[PrintedCell]) -> list[PrintedCell]:
+    """Without the figures that a table gives for the training or validation rows too."""
+    for level in _levels(cells):
+        parts = set(map(part_named, _distinct(cells, level)))
+        if "test" in parts and None not in parts:
+            cells = [cell for cell in cells if part_named(level.of(cell)) != "other"]
+    return cells
 
 
 def _levels(cells: list[PrintedCell]) -> list[_Headings]:
@@ -138,7 +151,7 @@ def _metric_of(cell: PrintedCell, levels: list[_Headings], wanted: Wanted) -> st
         return next(filter(None, known), spellings[-1])
     mentioned = metrics_mentioned(cell.section) or metrics_mentioned(cell.caption)
     # A caption may speak of "accuracy" for subset accuracy, or mention other metrics too.
-    if any(name in wanted.metric for name in mentioned):
+    if any(f"_{name}_" in f"_{wanted.metric}_" for name in mentioned):
         return wanted.metric
     return min(mentioned, default="")
 
@@ -164,7 +177,7 @@ def _methods(
     of_datasets: _Headings | None,
 ) -> list[str]:
     """Each cell's method, with its citation or its group only where that tells two apart."""
-    levels = [level for level in levels if _distinct(cells, level)]
+    levels = [level for level in levels if not all(map(part_named, _distinct(cells, level)))]
     if not levels:
         raise MlxError("its headings name no method.")
     # A line across the table may be a further header that was not recognised.
@@ -224,16 +237,3 @@ def _figure(cell: PrintedCell, metric: str, shares_caption: bool) -> Figure:
         raise MlxError(f"{where}: it is unclear which way the power of ten goes. Write it out.")
     # Papers write both ×10^-2 and ×10^2 over figures that are a hundred times the true ones.
     return figure._replace(unit=10.0 ** -abs(power))
-
-
-def _with_bracketed_deviations(printed: list[Printed]) -> list[Printed]:
-    """Numbers in brackets are deviations, unless all of them can be ranks."""
-    brackets = [one.figure.bracket for one in printed if one.figure.bracket is not None]
-    if all(number >= 1 and (2 * number).is_integer() for number in brackets):
-        return printed
-    return [
-        one._replace(figure=one.figure._replace(std=one.figure.bracket))
-        if one.figure.std is None
-        else one
-        for one in printed
-    ]

@@ -15,6 +15,9 @@ _SUMMARY = re.compile(
     r"|std|stddev|sd|year|venue|ref|params|parameters|(run|training)?time"
     r"|lcard|lden|cardinality|density|labels|features|instances|examples"
 )
+# Methods are named by such words too, in capitals.
+_ACRONYMS = ("GAIN", "DELTA")
+_PART = re.compile(r"((?P<test>test(ing)?)|train(ing)?|val(id(ation)?)?|dev)(set|data|split)?")
 _ABBREVIATIONS = {
     "hamming_loss": ("hl", "hloss", "hamloss"),
     "accuracy": ("acc", "jaccard"),
@@ -29,6 +32,7 @@ _ABBREVIATIONS = {
         for average in ("micro", "macro")
     },
     **{f"p_at_{k}": (f"precision{k}", f"precisionat{k}") for k in (1, 3, 5)},
+    "psp_at_5": tuple(f"propensityscored{p}5" for p in ("p", "pat", "precision", "precisionat")),
 }
 # We have none of these, but a table of one must not pass for a metric with a like name.
 _OTHER_METRICS = {
@@ -37,8 +41,8 @@ _OTHER_METRICS = {
     "Hamming score": ("hammingscore", "hammingaccuracy"),
 }
 _AVERAGED = re.compile(r"(?i)(?<=m[ia]cro)\W?averag\w+")
-_SHORTEST_IN_PROSE = 5  # In a sentence, "CV" or "AP" may be anything.
-_MOST_WORDS = 4
+_SHORTEST_IN_PROSE = 5  # In a sentence, "CV" or "AP" may be anything, but "P@5" may not.
+_MOST_WORDS = 5
 
 
 def loosely(name: str) -> str:
@@ -57,7 +61,9 @@ _METRICS = {
 }
 _IN_PROSE = {
     **{
-        spelling: name for spelling, name in _METRICS.items() if len(spelling) >= _SHORTEST_IN_PROSE
+        spelling: name
+        for spelling, name in _METRICS.items()
+        if len(spelling) >= _SHORTEST_IN_PROSE or re.search(r"at\d$", spelling)
     },
     **{spelling: name for name, spellings in _OTHER_METRICS.items() for spelling in spellings},
 }
@@ -75,7 +81,17 @@ def without_citation(name: str) -> str:
 def is_summary(name: str) -> bool:
     """Whether a row or column holds no results of its own, as "Avg. rank" and "Year" do not."""
     words = _BRACKETS.sub("", name).strip()
-    return any(map(str.isalnum, words)) and bool(_SUMMARY.fullmatch(loosely(words)))
+    if without_citation(name) in _ACRONYMS or not any(map(str.isalnum, words)):
+        return False
+    return bool(_SUMMARY.fullmatch(loosely(words)))
+
+
+def part_named(heading: str) -> str | None:
+    """If a heading names a part of a dataset, whether that is the "test" part or an "other"."""
+    part = _PART.fullmatch(loosely(heading))
+    if part is None:
+        return None
+    return "test" if part["test"] else "other"
 
 
 def metric_named(heading: str) -> str | None:
@@ -86,7 +102,8 @@ def metric_named(heading: str) -> str | None:
 
 def metrics_mentioned(caption: str) -> set[str]:
     """The metrics in a sentence. "Average precision" does not also mention precision."""
-    words, found = re.findall(r"[^\W_]+", _AVERAGED.sub("", caption).casefold()), set()
+    caption = _AVERAGED.sub("", caption).replace("@", " at ")
+    words, found = re.findall(r"[^\W_]+", caption.casefold()), set()
     while words:
         starts = ("".join(words[:count]) for count in range(_MOST_WORDS, 0, -1))
         start = next((s for s in starts if s in _IN_PROSE), "")
