@@ -82,7 +82,8 @@ def cores(folder: Path) -> None:
     heading("Study", "Seconds")
     study = "datasets: [yeast, scene]\neditors: [none, knn]\nclassifiers: [eml-knn, rank-svm, svm]"
     one, two = (run(folder, study, "--force", f"--jobs={n}")[0] for n in (1, 2))
-    row("120 jobs on yeast and scene, `--jobs 1`", f"{one:.1f}")
+    # With an editor and no `threshold`, each of the 120 jobs also runs with a tuned cut.
+    row("240 jobs on yeast and scene, `--jobs 1`", f"{one:.1f}")
     row("The same, `--jobs 2`", f"{two:.1f} ({one / two:.2f}× as fast)")
     study = "datasets: synthetic-gardens\nvalidation: {repeats: 10}\n"
     study += f"classifiers: {{method: ml-knn, k: {list(range(1, 101))}}}"
